@@ -15,15 +15,14 @@ from pathlib import Path
 
 import click
 
-from benchmarks import (
+from benchmarks import compare, scale
+from benchmarks.features import (
     commands,
-    compare,
     interfaces,
     largest,
     neighbours,
     provisioning,
     reports,
-    scale,
     skills,
     sources,
 )

@@ -14,7 +14,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count, cycle
 
-from benchmarks import prompt, skills
+from benchmarks import prompt
+from benchmarks.features import skills
 from benchmarks.install import Install, copy_of, new_install
 from benchmarks.load import Server, WrongReply
 from benchmarks.workload import Person, Request, push, rpc, with_header

@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from benchmarks.load import Server, started
 from benchmarks.workload import Person
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.accounts.directory import users_where
 from cuecard.accounts.importing.plan import import_people
 from cuecard.accounts.importing.reading import read_people
@@ -29,7 +30,6 @@ from cuecard.storage.schema import new_id, now, tenants
 from cuecard.tokens.issuing import Token
 from cuecard.tokens.keys import ALGORITHM, ensure_key, load_keys
 from cuecard.tokens.resources import all_resources
-from cuecard.tokens.tables import tokens
 from tests.support.postgres import Postgres
 from tests.support.programs import free_port
 from tests.support.site import Site, environment

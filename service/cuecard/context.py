@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.library.actions import Intent, Result, result_for
 from cuecard.library.actions.preview import Preview, Subject, prepare_preview
 from cuecard.library.serving.catalogue import Layer
@@ -26,7 +26,7 @@ class Context:
     services: "Services"
 
     @property
-    def user(self) -> User:
+    def user(self) -> UserRecord:
         return self.caller.account
 
     @property

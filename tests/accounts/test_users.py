@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuecard.accounts.credentials.passwords import password_matches, stored_hash
 from cuecard.accounts.directory import get_user
-from cuecard.accounts.passwords import password_matches, stored_hash
 from cuecard.accounts.permissions import Caller, Permission, Scope
 from cuecard.accounts.records import Role, Tenant
 from cuecard.accounts.search import PeopleFilter, find_people

@@ -12,9 +12,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 import sqlalchemy as sa
 
+from cuecard.accounts.credentials.passwords import hash_password, set_password
 from cuecard.accounts.importing.plan import import_people
 from cuecard.accounts.importing.reading import read_people
-from cuecard.accounts.passwords import hash_password, set_password
 from cuecard.console.library.diffs import side_by_side
 from cuecard.console.routes import SIGNED_IN
 from cuecard.prompts import prompt

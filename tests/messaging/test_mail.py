@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from cuecard.accounts.passwords import lock_all
+from cuecard.accounts.credentials.passwords import lock_all
 from cuecard.errors import Invalid
 from cuecard.messaging.smtp import MailServer
 from cuecard.sign_in.sso.providers import set_provider

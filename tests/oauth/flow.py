@@ -12,12 +12,12 @@ import jwt
 from argon2 import PasswordHasher
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
+from cuecard.accounts.credentials.passwords import set_password
+from cuecard.accounts.credentials.tables import sso_providers
 from cuecard.accounts.directory import get_user
-from cuecard.accounts.passwords import set_password
 from cuecard.accounts.users import Edit, add_user
 from cuecard.audit.tables import audit_log
 from cuecard.sign_in.sso.providers import Provider
-from cuecard.sign_in.sso.tables import sso_providers
 from cuecard.storage.schema import now
 
 EMAIL, PASSWORD = "ada@acme.example", "correct horse battery"

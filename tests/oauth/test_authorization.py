@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cuecard.sign_in import tables
+from cuecard.accounts.credentials import tables
 from tests.oauth.flow import (
     CALLBACK,
     EMAIL,

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import pytest
 
+from cuecard.accounts.credentials import tables
 from cuecard.client import logins
 from cuecard.oauth import consent
-from cuecard.sign_in import tables
 from cuecard.sign_in.throttle import Throttle
 from tests.oauth.flow import EMAIL, MCP, App, add_person, claims, error_of, set_back, words, works
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import jwt
 import pytest
 
+from cuecard.accounts.credentials.tables import tokens as sign_ins
 from cuecard.oauth import tables
-from cuecard.tokens.tables import tokens as sign_ins
 from tests.oauth.flow import EMAIL, App, claims, error_of, set_back, works
 from tests.support.site import eventually
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 from starlette.testclient import TestClient
 
+from cuecard.accounts.credentials.passwords import hash_password, set_password
 from cuecard.accounts.directory import get_user
-from cuecard.accounts.passwords import hash_password, set_password
 from cuecard.app import Cuecard
 from cuecard.errors import Forbidden
 from cuecard.sign_in import links, tables

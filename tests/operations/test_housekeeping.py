@@ -4,11 +4,11 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.oauth.tables import oauth_clients
 from cuecard.sign_in.tables import attempts
 from cuecard.storage import housekeeping
 from cuecard.storage.schema import now
-from cuecard.tokens.tables import tokens
 from tests.support.site import eventually, serving
 
 LONG_AGO = now() - timedelta(days=1)

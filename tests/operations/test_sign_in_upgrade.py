@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from cuecard.accounts.lockout import WayIn, admins_of, best_way_in
+from cuecard.accounts.credentials.lockout import WayIn, admins_of, best_way_in
 from cuecard.sign_in.sso.providers import find_provider
 from cuecard.storage.database import Database
 from cuecard.storage.migrate import migrate, upgrade

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from cuecard.accounts.revocation import end_all_credentials
+from cuecard.accounts.credentials.revocation import end_all_credentials
 from cuecard.scim import storage
 from tests.console.acme import session
 from tests.scim.provider import USER, Provider, work_email

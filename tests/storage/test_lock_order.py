@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 import sqlalchemy as sa
 
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.accounts.directory import get_user
 from cuecard.admin.tenant_deletion import delete_tenant
 from cuecard.oauth import clients
@@ -19,7 +20,6 @@ from cuecard.oauth.tables import refresh_tokens
 from cuecard.reports.storing import store
 from cuecard.storage.housekeeping import sweep
 from cuecard.storage.schema import now
-from cuecard.tokens.tables import tokens
 from tests.oauth.flow import EMAIL, App, Person, add_person, error_of, set_back
 from tests.support.site import eventually
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from argon2 import PasswordHasher
 
-from cuecard.accounts import passwords
+from cuecard.accounts.credentials import passwords
 
 # A hash names its own cost, so checking one of these is quick too.
 CHEAP_HASHER = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.accounts.teams import all_teams, rename_team
 from cuecard.accounts.tenants import update_tenant
 from cuecard.accounts.users import Edit, update_user
@@ -12,7 +13,6 @@ from cuecard.admin.teams import delete_team
 from cuecard.admin.tenant_deletion import delete_tenant
 from cuecard.tokens.issuing import revoke_where
 from cuecard.tokens.keys import add_key, load_keys, remove_key
-from cuecard.tokens.tables import tokens
 
 SAM = "sam@example.com"
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from cuecard.accounts.fields import FORMER_DOMAIN, STAND_IN
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.tables import users
 from cuecard.outbox import Event, MailKind, announce, send_mail
 from cuecard.outbox.queue import Json
@@ -20,7 +20,7 @@ def announce_people(
     caller: Caller,
     tx: Transaction,
     event: Event,
-    people: Sequence[User],
+    people: Sequence[UserRecord],
     changed: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
     """Queue the event, a hundred people at a time. `changed` has the names of each one's changed fields."""
@@ -45,7 +45,7 @@ def announce_people(
         announce(tx, caller.tenant.slug, event, payloads)
 
 
-def warn_of_new_email(caller: Caller, tx: Transaction, before: User, after: User) -> None:
+def warn_of_new_email(caller: Caller, tx: Transaction, before: UserRecord, after: UserRecord) -> None:
     """Tell the old address, since whoever has the new one can now get into the account."""
     if caller.door == "scim" and not after.active and after.email.endswith(FORMER_DOMAIN):
         return  # the old address is a newcomer's now
@@ -65,6 +65,6 @@ def warn_of_new_email(caller: Caller, tx: Transaction, before: User, after: User
     )
 
 
-def _facts(user: User) -> dict[str, object]:
+def _facts(user: UserRecord) -> dict[str, object]:
     teams = [team.name for team in user.teams]
     return {"id": user.id, "email": user.email, "role": user.role, "active": user.active, "teams": teams}

@@ -9,7 +9,7 @@ import orjson
 import sqlalchemy as sa
 
 from cuecard.accounts.fields import SERVICE_DOMAIN
-from cuecard.accounts.records import Role, Team, User
+from cuecard.accounts.records import Role, Team, UserRecord
 from cuecard.accounts.tables import memberships, teams, users
 from cuecard.errors import NotFound
 from cuecard.storage.database import Transaction
@@ -26,24 +26,24 @@ USER_BY_ID = _WITH_TEAMS.where(users.c.id == sa.bindparam("user"))
 _BY_EMAIL = _WITH_TEAMS.where(users.c.email == sa.bindparam("email"))
 
 
-def users_where(tx: Transaction, tenant: str, *conditions: sa.ColumnElement[bool]) -> list[User]:
+def users_where(tx: Transaction, tenant: str, *conditions: sa.ColumnElement[bool]) -> list[UserRecord]:
     """Return the matching accounts with their teams, in order of email."""
     return _users(tx.execute(_WITH_TEAMS.where(*conditions), {"tenant": tenant}).all())
 
 
-def user_by_id(tx: Transaction, tenant: str, user_id: str) -> User | None:
+def user_by_id(tx: Transaction, tenant: str, user_id: str) -> UserRecord | None:
     return user_in(tx.execute(USER_BY_ID, {"tenant": tenant, "user": user_id}).all())
 
 
-def user_by_email(tx: Transaction, tenant: str, email: str) -> User | None:
+def user_by_email(tx: Transaction, tenant: str, email: str) -> UserRecord | None:
     return user_in(tx.execute(_BY_EMAIL, {"tenant": tenant, "email": email.strip().lower()}).all())
 
 
-def user_in(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> User | None:
+def user_in(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> UserRecord | None:
     return next(iter(_users(rows)), None)
 
 
-def get_user(tx: Transaction, tenant: str, email: str) -> User:
+def get_user(tx: Transaction, tenant: str, email: str) -> UserRecord:
     """Return the account with this email, or the service account with this name."""
     user = user_by_email(tx, tenant, email if "@" in email else email.strip() + SERVICE_DOMAIN)
     if user is None:
@@ -70,13 +70,13 @@ def editor_ids(tx: Transaction, tenant: str) -> list[str]:
     return list(tx.execute(people.where(users.c.role != Role.MEMBER)).scalars())
 
 
-def _users(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> list[User]:
+def _users(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> list[UserRecord]:
     teams_of = defaultdict(list)
     for row in rows:
         if row.team_id is not None:
             teams_of[row.id].append(Team(row.team_id, row.team_name, _parsed(row.team_attributes)))
     return [
-        User(
+        UserRecord(
             id=row.id,
             email=row.email,
             name=row.name,

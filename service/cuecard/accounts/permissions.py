@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum
 from typing import NamedTuple
 
-from cuecard.accounts.records import Role, Tenant, User
+from cuecard.accounts.records import Role, Tenant, UserRecord
 from cuecard.errors import Forbidden, InsufficientScope
 
 
@@ -58,7 +58,7 @@ class Caller:
     """Someone whose identity is established. An anonymous request has no caller."""
 
     tenant: Tenant
-    user: User | None  # none for the operator
+    user: UserRecord | None  # none for the operator
     scopes: frozenset[str]
     door: str  # mcp, rest, console, oauth, scim or cli
     token_id: str | None = None
@@ -72,7 +72,7 @@ class Caller:
         return cls(tenant, None, scopes_of(Role.ADMIN), door, operator_name=name)
 
     @classmethod
-    def signed_in(cls, tenant: Tenant, user: User, door: str) -> "Caller":
+    def signed_in(cls, tenant: Tenant, user: UserRecord, door: str) -> "Caller":
         """Return the person themselves, with no token to narrow their role. Every sign-in passes here."""
         tenant.require_open()
         user.require_person("sign in")
@@ -85,7 +85,7 @@ class Caller:
         return CallerKind.SERVICE if self.user.service else CallerKind.PERSON
 
     @property
-    def account(self) -> User:
+    def account(self) -> UserRecord:
         """The caller's own record, for actions that make no sense without one."""
         if self.user is None:
             raise Forbidden("The operator has no account. Sign in as a person to do this")

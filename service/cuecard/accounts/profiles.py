@@ -6,7 +6,7 @@ from cuecard import audit
 from cuecard.accounts import fields
 from cuecard.accounts.directory import user_by_id
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.tables import users
 from cuecard.errors import Unauthenticated
 from cuecard.storage.database import Transaction
@@ -24,7 +24,7 @@ class ProfileEdit:
     briefing: bool | None = None
 
 
-def own_record(caller: Caller, tx: Transaction) -> User:
+def own_record(caller: Caller, tx: Transaction) -> UserRecord:
     """Return the caller's record as this transaction sees it, which may be newer than `caller.user`."""
     user = user_by_id(tx, caller.tenant.slug, caller.account.id)
     if user is None:
@@ -32,7 +32,7 @@ def own_record(caller: Caller, tx: Transaction) -> User:
     return user
 
 
-def update_profile(caller: Caller, tx: Transaction, edit: ProfileEdit) -> User:
+def update_profile(caller: Caller, tx: Transaction, edit: ProfileEdit) -> UserRecord:
     caller.require(Permission.MANAGE_OWN_ACCOUNT)
     tenant, user = caller.tenant.slug, own_record(caller, tx)
     wanted: dict[str, object] = {}

@@ -45,7 +45,7 @@ class Team:
 
 
 @dataclass(frozen=True)
-class User:
+class UserRecord:
     id: str
     email: str
     name: str

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from cuecard.accounts import fields
 from cuecard.accounts.directory import get_user, users_where
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import Role, User
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.accounts.tables import memberships, teams, users
 from cuecard.storage.database import Transaction
 from cuecard.storage.paging import Page, Window, page
@@ -28,7 +28,7 @@ class PeopleFilter:
     yet_to_sign_in: bool = False
 
 
-def find_people(caller: Caller, tx: Transaction, wanted: PeopleFilter, window: Window) -> Page[User]:
+def find_people(caller: Caller, tx: Transaction, wanted: PeopleFilter, window: Window) -> Page[UserRecord]:
     """Return a page of the matching people, in order of email."""
     caller.require(Permission.MANAGE_PEOPLE)
     tenant = caller.tenant.slug
@@ -54,6 +54,6 @@ def find_people(caller: Caller, tx: Transaction, wanted: PeopleFilter, window: W
     return Page(users_where(tx, tenant, users.c.email.in_(emails)), found.next_cursor)
 
 
-def read_person(caller: Caller, tx: Transaction, email: str) -> User:
+def read_person(caller: Caller, tx: Transaction, email: str) -> UserRecord:
     caller.require(Permission.MANAGE_PEOPLE)
     return get_user(tx, caller.tenant.slug, email)

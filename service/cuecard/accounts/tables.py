@@ -42,10 +42,3 @@ memberships = tenant_table(
     refers(teams, "team_id", ondelete="CASCADE"),
     sa.Index(None, "tenant", "team_id"),
 )
-
-passwords = tenant_table(
-    "passwords",
-    key("user_id"),
-    column("hash"),
-    refers(users, "user_id", ondelete="CASCADE"),
-)

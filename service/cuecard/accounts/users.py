@@ -9,12 +9,12 @@ import sqlalchemy as sa
 from cuecard import audit
 from cuecard.accounts import fields
 from cuecard.accounts.announcements import announce_people, warn_of_new_email
+from cuecard.accounts.credentials.lockout import require_an_admin
+from cuecard.accounts.credentials.revocation import end_credentials, end_links
 from cuecard.accounts.directory import get_user, has_users, user_by_email
-from cuecard.accounts.lockout import require_an_admin
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.accounts.provisioning.tables import scim_users
-from cuecard.accounts.records import Role, Team, User
-from cuecard.accounts.revocation import end_credentials, end_links
+from cuecard.accounts.records import Role, Team, UserRecord
 from cuecard.accounts.tables import memberships, users
 from cuecard.accounts.teams import ensure_teams
 from cuecard.errors import Conflict, Invalid
@@ -41,26 +41,26 @@ class Edit:
     language: str | None = None
 
 
-def add_user(caller: Caller, tx: Transaction, email: str, edit: Edit) -> User:
+def add_user(caller: Caller, tx: Transaction, email: str, edit: Edit) -> UserRecord:
     caller.require(Permission.MANAGE_PEOPLE)
     tenant = caller.tenant.slug
     blank = new_user(email, Role.MEMBER if has_users(tx, tenant) else Role.ADMIN)
     return _save_one(caller, tx, None, edited(blank, edit, ensure_teams(tx, tenant, edit.teams or ())))
 
 
-def update_user(caller: Caller, tx: Transaction, email: str, edit: Edit) -> User:
+def update_user(caller: Caller, tx: Transaction, email: str, edit: Edit) -> UserRecord:
     caller.require(Permission.MANAGE_PEOPLE)
     tenant = caller.tenant.slug
     before = get_user(tx, tenant, email)
     return _save_one(caller, tx, before, edited(before, edit, ensure_teams(tx, tenant, edit.teams or ())))
 
 
-def new_user(email: str, role: Role) -> User:
+def new_user(email: str, role: Role) -> UserRecord:
     email, created = fields.email(email), now()
-    return User(new_id(), email, email.partition("@")[0], role, (), "UTC", {}, True, created, created)
+    return UserRecord(new_id(), email, email.partition("@")[0], role, (), "UTC", {}, True, created, created)
 
 
-def edited(user: User, edit: Edit, teams: Mapping[str, Team]) -> User:
+def edited(user: UserRecord, edit: Edit, teams: Mapping[str, Team]) -> UserRecord:
     """Return the record after the edit, not yet saved. `teams` is from `ensure_teams`."""
     attributes = fields.attributes(user.attributes, edit.attributes, "A person")
     address = fields.service_address if user.service else fields.email
@@ -86,7 +86,9 @@ def edited(user: User, edit: Edit, teams: Mapping[str, Team]) -> User:
     )
 
 
-def save_users(caller: Caller, tx: Transaction, pairs: Sequence[tuple[User | None, User]]) -> None:
+def save_users(
+    caller: Caller, tx: Transaction, pairs: Sequence[tuple[UserRecord | None, UserRecord]]
+) -> None:
     """Store each (before, after) in a few statements. Before is None for someone new.
 
     Every change to a record comes through here, so these rules hold for all of them: an admin who can sign in
@@ -145,12 +147,12 @@ def save_users(caller: Caller, tx: Transaction, pairs: Sequence[tuple[User | Non
         tx.changed(tenant, Topic.USER, *(after.id for _, after in changed))
 
 
-def changed_fields(before: User, after: User) -> list[str]:
+def changed_fields(before: UserRecord, after: UserRecord) -> list[str]:
     names = ("email", "name", "timezone", "language", "about", "attributes", "role", "active", "teams")
     return [name for name in names if getattr(before, name) != getattr(after, name)]
 
 
-def _save_one(caller: Caller, tx: Transaction, before: User | None, after: User) -> User:
+def _save_one(caller: Caller, tx: Transaction, before: UserRecord | None, after: UserRecord) -> UserRecord:
     holder = user_by_email(tx, caller.tenant.slug, after.email)
     if holder is not None and holder.id != after.id:
         raise Conflict(
@@ -162,7 +164,7 @@ def _save_one(caller: Caller, tx: Transaction, before: User | None, after: User)
     return get_user(tx, caller.tenant.slug, after.email)
 
 
-def _row(user: User) -> dict[str, Any]:
+def _row(user: UserRecord) -> dict[str, Any]:
     search = fields.searchable(f"{user.name} {user.email}")
     stored = (
         "email",
@@ -179,7 +181,7 @@ def _row(user: User) -> dict[str, Any]:
     return {name: getattr(user, name) for name in stored} | {"updated_at": now(), "search": search}
 
 
-def _summary(before: User, after: User) -> dict[str, object]:
+def _summary(before: UserRecord, after: UserRecord) -> dict[str, object]:
     """Name the fields that changed, with the values of only those that grant access."""
     access = {"role": after.role, "active": after.active, "teams": _team_names(after)}
     names = changed_fields(before, after)
@@ -187,5 +189,5 @@ def _summary(before: User, after: User) -> dict[str, object]:
     return {"changed": names} | {name: access[name] for name in names if name in access} | former
 
 
-def _team_names(user: User) -> list[str]:
+def _team_names(user: UserRecord) -> list[str]:
     return [team.name for team in user.teams]

@@ -14,12 +14,12 @@ import sqlalchemy as sa
 
 from cuecard import audit
 from cuecard.accounts.announcements import announce_people
+from cuecard.accounts.credentials.lockout import require_an_admin
+from cuecard.accounts.credentials.revocation import end_credentials
 from cuecard.accounts.directory import get_user, user_by_email
 from cuecard.accounts.fields import STAND_IN
-from cuecard.accounts.lockout import require_an_admin
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import Role, User
-from cuecard.accounts.revocation import end_credentials
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.accounts.tables import users
 from cuecard.accounts.users import new_user, save_users
 from cuecard.audit.tables import audit_log
@@ -68,7 +68,7 @@ def erase_user(caller: Caller, tx: Transaction, email: str) -> None:
     tx.changed(tenant, Topic.TENANT)
 
 
-def _addresses(tx: Transaction, tenant: str, user: User) -> list[HeldAddress]:
+def _addresses(tx: Transaction, tenant: str, user: UserRecord) -> list[HeldAddress]:
     """Return the person's email and each earlier one, by following the audit log's changes of email."""
     log = audit_log.c
     edits = audit_log.select().filter_by(tenant=tenant, action="user.set").where(_holds(log.details, "was"))
@@ -85,7 +85,7 @@ def _addresses(tx: Transaction, tenant: str, user: User) -> list[HeldAddress]:
         email, until = taken.details["was"], taken.at
 
 
-def _delete_own_library(tx: Transaction, tenant: str, user: User) -> None:
+def _delete_own_library(tx: Transaction, tenant: str, user: UserRecord) -> None:
     own = (f"private:{user.id}", f"user:{user.id}")
     for table in (releases, approvals, vetted):
         tx.execute(table.delete().where(table.c.tenant == tenant, table.c.audience.in_(own)))
@@ -96,7 +96,7 @@ def _delete_own_library(tx: Transaction, tenant: str, user: User) -> None:
     tx.execute(theirs.where(~in_history).values(message=""))
 
 
-def _withdraw_proposals(tx: Transaction, tenant: str, user: User) -> None:
+def _withdraw_proposals(tx: Transaction, tenant: str, user: UserRecord) -> None:
     """Withdraw the waiting proposals by or for this person."""
     theirs = (proposals.c.author_id == user.id) | _holds(proposals.c.subjects, user.id)
     waiting = sa.select(proposals.c.number).where(
@@ -105,7 +105,7 @@ def _withdraw_proposals(tx: Transaction, tenant: str, user: User) -> None:
     close(tx, tenant, tx.execute(waiting.where(theirs)).scalars().all(), State.WITHDRAWN)
 
 
-def _hand_to_stand_in(caller: Caller, tx: Transaction, user: User) -> None:
+def _hand_to_stand_in(caller: Caller, tx: Transaction, user: UserRecord) -> None:
     tenant = caller.tenant.slug
     keys = [key for table in metadata.sorted_tables for key in table.foreign_keys]
     for column in (key.parent for key in keys if key.column is users.c.id and key.ondelete is None):
@@ -115,7 +115,7 @@ def _hand_to_stand_in(caller: Caller, tx: Transaction, user: User) -> None:
             tx.execute(sa.update(table).where(theirs).values({column: _stand_in(caller, tx).id}))
 
 
-def _stand_in(caller: Caller, tx: Transaction) -> User:
+def _stand_in(caller: Caller, tx: Transaction) -> UserRecord:
     found = user_by_email(tx, caller.tenant.slug, STAND_IN)
     if found is None:
         found = replace(new_user(STAND_IN, Role.MEMBER), name="Erased person", active=False)

@@ -7,18 +7,18 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from cuecard import audit
+from cuecard.accounts.credentials.tables import password_links, passwords
 from cuecard.accounts.directory import users_where
 from cuecard.accounts.permissions import Caller, CallerKind, Permission
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.search import YET_TO_SIGN_IN
-from cuecard.accounts.tables import passwords, users
+from cuecard.accounts.tables import users
 from cuecard.errors import Conflict
 from cuecard.outbox import MailKind, mail_is_on, send_mail
 from cuecard.outbox.tables import outbox
 from cuecard.sign_in import links
 from cuecard.sign_in.sessions import sign_in_url
 from cuecard.sign_in.sso.providers import sign_in_options
-from cuecard.sign_in.tables import password_links
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now
 from cuecard.tokens.issuing import Issuer
@@ -29,7 +29,7 @@ MAIL_AGAIN_AFTER = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Invitation:
-    user: User
+    user: UserRecord
     url: str
     one_time: bool = True  # else it is the sign-in page
     mailed: bool = False
@@ -85,7 +85,7 @@ def mail_invitations(
     return mail_is_on(tx)
 
 
-def mail_reset(caller: Caller, tx: Transaction, issuer: Issuer, user: User, url: str) -> bool:
+def mail_reset(caller: Caller, tx: Transaction, issuer: Issuer, user: UserRecord, url: str) -> bool:
     return send_mail(
         tx,
         caller.tenant.slug,

@@ -3,12 +3,12 @@
 Every interface calls these. To add or edit records, one or thousands, see `accounts/users.py`.
 """
 
+from cuecard.accounts.credentials.lockout import require_another_admin
+from cuecard.accounts.credentials.passwords import remove_password, stored_hash
+from cuecard.accounts.credentials.revocation import end_links, sign_out_everywhere
 from cuecard.accounts.directory import user_by_email
-from cuecard.accounts.lockout import require_another_admin
-from cuecard.accounts.passwords import remove_password, stored_hash
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
-from cuecard.accounts.revocation import end_links, sign_out_everywhere
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.search import read_person
 from cuecard.accounts.users import Edit, add_user, update_user
 from cuecard.admin.erasure import erase_user
@@ -56,17 +56,17 @@ def reset(caller: Caller, tx: Transaction, issuer: Issuer, email: str) -> Invita
     return Invitation(user, url, mailed=mail_reset(caller, tx, issuer, user, url))
 
 
-def disable(caller: Caller, tx: Transaction, email: str) -> User:
+def disable(caller: Caller, tx: Transaction, email: str) -> UserRecord:
     """Shut a person out, and end their sessions, tokens and links for good."""
     return update_user(caller, tx, email, Edit(active=False))
 
 
-def enable(caller: Caller, tx: Transaction, email: str) -> User:
+def enable(caller: Caller, tx: Transaction, email: str) -> UserRecord:
     """Let a person sign in again. Nothing that they held before comes back."""
     return update_user(caller, tx, email, Edit(active=True))
 
 
-def unlink(caller: Caller, tx: Transaction, email: str) -> User:
+def unlink(caller: Caller, tx: Transaction, email: str) -> UserRecord:
     """Let the next company sign-in with this email take the account, and shut its last holder out."""
     user, provider = read_person(caller, tx, email), get_provider(caller, tx)
     require_another_admin(caller, tx, user)

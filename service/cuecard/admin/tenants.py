@@ -3,10 +3,10 @@
 import sqlalchemy as sa
 
 from cuecard import audit
+from cuecard.accounts.credentials.passwords import stored_hash
+from cuecard.accounts.credentials.revocation import end_links
 from cuecard.accounts.directory import admin_ids, user_by_email, users_where
-from cuecard.accounts.passwords import stored_hash
 from cuecard.accounts.records import Role, Tenant
-from cuecard.accounts.revocation import end_links
 from cuecard.accounts.tables import users
 from cuecard.accounts.tenants import add_tenant, choose_tenant
 from cuecard.accounts.users import Edit, update_user

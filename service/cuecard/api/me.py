@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from cuecard.accounts.permissions import Permission, scopes_of
 from cuecard.accounts.profiles import ProfileEdit, own_record, update_profile
-from cuecard.accounts.records import Tenant, User
+from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.accounts.tenants import choose_tenant, update_tenant
 from cuecard.api.context import Call
 from cuecard.api.etags import IfMatch, require_current
@@ -89,7 +89,7 @@ def list_briefing_failures(call: Call) -> BriefingFailures:
         return BriefingFailures(failures=briefing_failures(call.caller, tx))
 
 
-def _me(call: Call, tx: Transaction, user: User) -> Me:
+def _me(call: Call, tx: Transaction, user: UserRecord) -> Me:
     caller = call.caller
     last = last_requests_of(caller, tx, [user.id]).get(user.id)
     return Me(

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cuecard.accounts.records import Role, User
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.admin.invitations import Invitation
 
 
@@ -32,7 +32,7 @@ class Person(BaseModel):
     updated_at: datetime
 
     @classmethod
-    def of(cls, user: User) -> "Person":
+    def of(cls, user: UserRecord) -> "Person":
         stored = {name: getattr(user, name) for name in cls.model_fields}
         return cls.model_validate(stored | {"teams": [team.name for team in user.teams]})
 

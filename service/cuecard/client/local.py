@@ -13,7 +13,7 @@ import anyio
 from mcp.shared.subscriptions import PromptsListChanged, ResourcesListChanged
 
 from cuecard.accounts import fields
-from cuecard.accounts.records import Team, Tenant, User
+from cuecard.accounts.records import Team, Tenant, UserRecord
 from cuecard.client.stdio import Announce
 from cuecard.errors import Invalid, NotFound, Problem
 from cuecard.library.audiences import audiences_of, groups_of
@@ -149,7 +149,7 @@ class _Loaded:
         assert isinstance(entry.ready, Prompt)
         return entry.ready
 
-    async def live(self, tenant: str, user: User, prompt: Prompt) -> LiveValues:
+    async def live(self, tenant: str, user: UserRecord, prompt: Prompt) -> LiveValues:
         return live_stand_ins(case.reader for case in prompt.file.tests)
 
 
@@ -165,13 +165,13 @@ def _use_readers_parts(entry: Entry, layers: Sequence[Layer]) -> None:
             entry.ready = Prompt(entry.ready.file, gather(entry.ready.file, find))
 
 
-def _user(given: Mapping[str, Any]) -> User:
+def _user(given: Mapping[str, Any]) -> UserRecord:
     for key in given.keys() - _USER_FIELDS:
         raise Invalid(f"A user has {', '.join(_USER_FIELDS)}, but no {key}.{nearest(key, _USER_FIELDS)}")
     record = SAMPLE_USER | dict(given)
     teams = [record["teams"]] if isinstance(record["teams"], str) else record["teams"]
     joined = datetime.fromisoformat(SAMPLE_USER["created_at"]).replace(hour=12, tzinfo=UTC)
-    return User(
+    return UserRecord(
         id="local",
         email=fields.email(record["email"]),
         name=fields.line(record["name"], "name"),

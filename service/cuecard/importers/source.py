@@ -1,14 +1,18 @@
 """A file being imported, and the lines on which things stand in it."""
 
+import json
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Any
 
 from cuecard import limits
 from cuecard.errors import Invalid, Problem
+
+_VALUE_START = re.compile(r"[^\s,\]]")
 
 
 class NotAPrompt(Invalid):
@@ -98,3 +102,23 @@ class Lines:
         offset = self.text.find(needle, self._cursors.get(needle, 0))
         self._cursors[needle] = len(self.text) if offset < 0 else offset + 1
         return self.at(max(offset, 0))
+
+
+def load_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise unreadable(f"Invalid JSON: {error.msg}", error.lineno) from None
+    except ValueError:
+        raise unreadable("Invalid JSON: a number is too long") from None
+
+
+def json_entries(value: Any, lines: Lines) -> Iterator[tuple[Any, Lines]]:
+    """Yield each entry of an array with its own text. Any other value is one entry."""
+    if not isinstance(value, list):
+        yield value, lines
+        return
+    decoder, end = json.JSONDecoder(), lines.text.index("[") + 1
+    while found := _VALUE_START.search(lines.text, end):
+        entry, end = decoder.raw_decode(lines.text, found.start())
+        yield entry, Lines(lines.text[found.start() : end], lines.at(found.start()))

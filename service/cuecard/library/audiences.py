@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from cuecard.accounts import fields
 from cuecard.accounts.directory import user_by_email
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import Team, User
+from cuecard.accounts.records import Team, UserRecord
 from cuecard.accounts.tables import memberships, users
 from cuecard.accounts.teams import all_teams
 from cuecard.errors import Invalid
@@ -29,7 +29,7 @@ Order = tuple[str, ...]  # audience keys, narrowest first
 _WIDE = ("members", "public")
 
 
-def audiences_of(user: User | None) -> Order:
+def audiences_of(user: UserRecord | None) -> Order:
     """Return the keys of the audiences that hold this person, narrowest first."""
     return containing("public") if user is None else _order(user.id, [team.id for team in user.teams])
 
@@ -119,7 +119,7 @@ def stored_group(key: str, team: str | None, email: str | None) -> Group:
     return Group(key, {"team": f"team:{team}", "user": f"user:{email}", "private": "me"}.get(kind, key))
 
 
-def groups_of(user: User | None) -> dict[str, Group]:
+def groups_of(user: UserRecord | None) -> dict[str, Group]:
     """Return the audiences that a person can name as their own, by key."""
     groups = [MEMBERS, PUBLIC]
     if user:

@@ -6,7 +6,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Invalid
 from cuecard.library.audiences import Order, audiences_of, included
 from cuecard.library.records import Item, Key, Records, VersionId, in_batches
@@ -94,7 +94,7 @@ class Includes:
         return self._known[owner, name]
 
 
-def private_problems(records: Records, owner: User | None, items: Iterable[Item]) -> dict[Item, str]:
+def private_problems(records: Records, owner: UserRecord | None, items: Iterable[Item]) -> dict[Item, str]:
     """Check the person's private items among these, and return the first problem of each that fails.
 
     A private item never blocks a shared change or a move to another team, so either can break one that

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.tables import teams, users
 from cuecard.errors import Problem
 from cuecard.library.audiences import (
@@ -112,7 +112,7 @@ class Item:
         """Return the release of the first of these audiences that has one, even if it is a hiding."""
         return self.releases.get(narrowest(order, self.releases) or "")
 
-    def release_for(self, user: User | None) -> Release | None:
+    def release_for(self, user: UserRecord | None) -> Release | None:
         """Return the release that reaches the person, unless it is a hiding."""
         release = self.first_of(audiences_of(user))
         return release if release and release.version else None

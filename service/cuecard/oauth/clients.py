@@ -10,15 +10,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from cuecard import limits
+from cuecard.accounts.credentials.revocation import revoke_where
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.revocation import revoke_where
 from cuecard.accounts.tenants import find_tenant
 from cuecard.errors import Invalid, NotFound
 from cuecard.oauth.redirects import check_redirect
 from cuecard.oauth.tables import oauth_clients
 from cuecard.storage.database import Database, Transaction, kept
 from cuecard.storage.schema import new_id, now
-from cuecard.tokens.tables import tokens
 from cuecard.tokens.vault import Vault
 
 AUTH_METHODS = ["client_secret_basic", "client_secret_post", "none"]

@@ -12,14 +12,13 @@ from authlib.oauth2.rfc6749 import (
 )
 from authlib.oauth2.rfc7636 import CodeChallenge
 
-from cuecard.accounts.revocation import revoke_where
+from cuecard.accounts.credentials.revocation import revoke_where
+from cuecard.accounts.credentials.tables import authorization_codes, tokens
 from cuecard.oauth.access import GrantTerms, asked_tenant
 from cuecard.oauth.adapter import AuthlibClient
 from cuecard.oauth.clients import AUTH_METHODS
 from cuecard.oauth.server import Server
 from cuecard.sign_in.credentials import Secrets, person
-from cuecard.sign_in.tables import authorization_codes
-from cuecard.tokens.tables import tokens
 
 CODES = Secrets(authorization_codes, timedelta(minutes=5))
 

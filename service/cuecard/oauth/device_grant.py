@@ -8,12 +8,12 @@ from typing import Any
 from authlib.oauth2.rfc6749 import InvalidGrantError, OAuth2Request
 from authlib.oauth2.rfc8628 import DeviceAuthorizationEndpoint, DeviceCodeGrant, DeviceCredentialMixin
 
+from cuecard.accounts.credentials.tables import device_codes
 from cuecard.accounts.permissions import Caller
 from cuecard.oauth.access import GrantTerms, asked_tenant
 from cuecard.oauth.adapter import AppRequest, AuthlibClient
 from cuecard.oauth.server import Server
 from cuecard.sign_in.credentials import person
-from cuecard.sign_in.tables import device_codes
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now
 from cuecard.tokens.vault import Vault

@@ -9,9 +9,10 @@ from authlib.oauth2.rfc6749 import InvalidGrantError, OAuth2Request, RefreshToke
 from authlib.oauth2.rfc7009 import RevocationEndpoint
 
 from cuecard import audit
+from cuecard.accounts.credentials.revocation import revoke_where
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.accounts.directory import user_by_id
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.revocation import revoke_where
 from cuecard.accounts.tenants import choose_tenant
 from cuecard.oauth.access import GrantTerms
 from cuecard.oauth.adapter import AuthlibClient
@@ -21,7 +22,6 @@ from cuecard.sign_in.credentials import person
 from cuecard.storage.schema import now
 from cuecard.tokens.issuing import Token, live_token
 from cuecard.tokens.keys import ALGORITHM, load_keys
-from cuecard.tokens.tables import tokens
 
 # Apps refresh from parallel requests, in bursts of over a minute. Each gets tokens of its own.
 GRACE = timedelta(minutes=2)

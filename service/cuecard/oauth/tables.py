@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.storage.schema import Moment, column, key, metadata, refers, tenant_table
-from cuecard.tokens.tables import tokens
 
 # An app registers before anyone has signed in to it, so it belongs to the install.
 oauth_clients = sa.Table(

@@ -9,16 +9,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from cuecard import limits
-from cuecard.accounts import passwords
-from cuecard.accounts.revocation import end_all_credentials
+from cuecard.accounts.credentials import passwords
+from cuecard.accounts.credentials.revocation import end_all_credentials
+from cuecard.accounts.credentials.tables import SSO_SOURCE, identities, sso_providers
 from cuecard.errors import Conflict, Invalid
 from cuecard.operations import archive
 from cuecard.operations.stored import sealed_columns, stored_tables
 from cuecard.settings import Settings
-from cuecard.sign_in.sso.tables import sso_providers
 from cuecard.storage.database import Database, Transaction
 from cuecard.storage.migrate import REVISIONS, revision_of, upgrade
-from cuecard.tokens.outside.tables import SSO_SOURCE, identities
 from cuecard.tokens.vault import Vault
 
 BATCH_BYTES = limits.MIB

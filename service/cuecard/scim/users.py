@@ -15,19 +15,19 @@ from scim2_models import Meta
 
 from cuecard import audit
 from cuecard.accounts import fields
+from cuecard.accounts.credentials.tables import SSO_SOURCE, identities
 from cuecard.accounts.directory import user_by_email, user_by_id
 from cuecard.accounts.fields import STAND_IN
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.provisioning.ownership import SHORTEST_OPAQUE_ID, owned_teams
 from cuecard.accounts.provisioning.tables import scim_users
-from cuecard.accounts.records import Role, User
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.accounts.tables import users
 from cuecard.accounts.users import Edit, edited, new_user, save_users
 from cuecard.errors import Conflict, Invalid, NotFound
 from cuecard.scim.schemas import EnterpriseUser, FullUser, WorkEmail
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import new_id
-from cuecard.tokens.outside.tables import SSO_SOURCE, identities
 
 MOST_RESOURCE_CHARACTERS = 20_000
 LONGEST_ID = 320
@@ -95,7 +95,7 @@ class UserStore:
         save_users(self._caller, self._tx, [(account, replace(account, teams=teams))])
         audit.record(self._tx, self._caller, "scim.delete", account.email)
 
-    def _existing_account(self, sent: FullUser) -> User | None:
+    def _existing_account(self, sent: FullUser) -> UserRecord | None:
         """Find the person by the provider's id for them, by their email, or by their user name."""
         external_id = sent.external_id or ""
         if len(external_id) >= SHORTEST_OPAQUE_ID:
@@ -110,7 +110,7 @@ class UserStore:
                 return self._adoptable(holder, sent)
         return None
 
-    def _adoptable(self, account: User, sent: FullUser) -> User | None:
+    def _adoptable(self, account: UserRecord, sent: FullUser) -> UserRecord | None:
         link = self._link(account.id)
         if account.email == STAND_IN or (link and not link.deleted):
             raise Conflict(f"{account.email} already has an account")
@@ -118,7 +118,7 @@ class UserStore:
             return None  # a newcomer who was given a leaver's address must not get their account
         return account
 
-    def _save(self, account: User | None, sent: FullUser) -> str:
+    def _save(self, account: UserRecord | None, sent: FullUser) -> str:
         before = account or new_user(f"{new_id()}@no-email.invalid", Role.MEMBER)
         link = self._link(before.id)
         user_name = fields.fold(fields.text(sent.user_name or "", "userName", LONGEST_ID))
@@ -153,7 +153,7 @@ class UserStore:
             audit.record(self._tx, self._caller, "scim.adopt", after.email)
         return after.id
 
-    def _edit(self, sent: FullUser, account: User) -> Edit:
+    def _edit(self, sent: FullUser, account: UserRecord) -> Edit:
         """Map the resource to a record. An odd name or time zone is skipped, so it never delays a leaver."""
         parts = sent.name and f"{sent.name.given_name or ''} {sent.name.family_name or ''}".strip()
         name = sent.display_name or parts or (sent.name and sent.name.formatted)
@@ -188,7 +188,7 @@ class UserStore:
         known = user_by_id(self._tx, self._tenant, work.manager.value or "")
         return known.name if known else work.manager.display_name
 
-    def _free_email(self, sent: FullUser, account: User) -> str | None:
+    def _free_email(self, sent: FullUser, account: UserRecord) -> str | None:
         """Return the address for the account, after taking it from anyone whom the provider has deleted."""
         try:
             email = _email(sent)
@@ -214,7 +214,7 @@ class UserStore:
             if other.id != user_id and fields.fold(other.user_name or "") == user_name:
                 raise Conflict(f"Another account has the userName {user_name}")
 
-    def _account(self, user_id: str) -> User:
+    def _account(self, user_id: str) -> UserRecord:
         account = user_by_id(self._tx, self._tenant, user_id)
         if account is None or account.service:
             raise NotFound("There is no such user")

@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cuecard.accounts.credentials.passwords import password_stamp
 from cuecard.accounts.directory import user_by_id
-from cuecard.accounts.passwords import password_stamp
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.tenants import SLUG, find_tenant
 from cuecard.storage.database import Transaction

@@ -3,10 +3,10 @@
 import hmac
 import time
 
+from cuecard.accounts.credentials.passwords import set_password
 from cuecard.accounts.directory import has_users
-from cuecard.accounts.passwords import set_password
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.records import Role, Tenant, User
+from cuecard.accounts.records import Role, Tenant, UserRecord
 from cuecard.accounts.tenants import add_tenant, list_tenants, update_tenant
 from cuecard.accounts.users import Edit, add_user
 from cuecard.errors import Invalid, NotFound
@@ -71,7 +71,7 @@ def with_short_name(tx: Transaction, tenant: Tenant, slug: str) -> Tenant:
 
 def claim(
     tx: Transaction, tenant: Tenant, organisation: str, email: str, edit: Edit, hashed: str
-) -> tuple[Tenant, User]:
+) -> tuple[Tenant, UserRecord]:
     """Make the first admin. Check the link in the same write, so that only one of its holders gets in."""
     operator = Caller.operator(tenant, "console")
     user = add_user(operator, tx, email, Edit(name=edit.name, timezone=edit.timezone, role=Role.ADMIN))

@@ -7,8 +7,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from cuecard import audit
+from cuecard.accounts.credentials.passwords import is_locked, stored_hash
 from cuecard.accounts.directory import user_by_email
-from cuecard.accounts.passwords import is_locked, stored_hash
 from cuecard.errors import Forbidden, Throttled
 from cuecard.outbox import MailKind, mail_is_on, send_mail
 from cuecard.services import Services

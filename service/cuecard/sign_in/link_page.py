@@ -3,10 +3,10 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from cuecard.accounts import passwords
+from cuecard.accounts.credentials import passwords
+from cuecard.accounts.credentials.revocation import sign_out_everywhere
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.records import Tenant, User
-from cuecard.accounts.revocation import sign_out_everywhere
+from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.errors import Invalid, NotFound
 from cuecard.services import Services
 from cuecard.sign_in.credentials import tenant_of
@@ -57,7 +57,7 @@ class LinkPage:
             )
             return self._sessions.start(tx, tenant, user, "/", "link")
 
-    def _holder(self, tx: Transaction, secret: str) -> tuple[Tenant, User]:
+    def _holder(self, tx: Transaction, secret: str) -> tuple[Tenant, UserRecord]:
         caller = LINKS.holder(tx, self._vault, secret)
         if not (caller and caller.user and sign_in_options(tx, caller.tenant.slug).passwords):
             raise NotFound(

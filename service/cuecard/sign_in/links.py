@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from cuecard import audit
-from cuecard.accounts import passwords
+from cuecard.accounts.credentials import passwords
+from cuecard.accounts.credentials.revocation import end_links, sign_out_everywhere
+from cuecard.accounts.credentials.tables import password_links
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
-from cuecard.accounts.revocation import end_links, sign_out_everywhere
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Conflict, Invalid
 from cuecard.sign_in.credentials import PersonalSecrets
 from cuecard.sign_in.sso.providers import sign_in_options
-from cuecard.sign_in.tables import password_links
 from cuecard.storage.database import Transaction
 from cuecard.tokens.issuing import Issuer
 from cuecard.tokens.outside.identities import has_lapsed, unlink_all
@@ -21,7 +21,7 @@ LINKS = PersonalSecrets(password_links, timedelta(days=7))
 BY_MAIL = "mail"  # the `made_by` of a link that someone asked for on the sign-in page
 
 
-def invite(caller: Caller, tx: Transaction, issuer: Issuer, user: User) -> str:
+def invite(caller: Caller, tx: Transaction, issuer: Issuer, user: UserRecord) -> str:
     """Return a link for someone who has no password yet. It replaces any earlier one."""
     link = _new_link(caller, tx, issuer, user)
     if passwords.stored_hash(tx, caller.tenant.slug, user.id):
@@ -32,7 +32,7 @@ def invite(caller: Caller, tx: Transaction, issuer: Issuer, user: User) -> str:
     return link
 
 
-def reset(caller: Caller, tx: Transaction, issuer: Issuer, user: User) -> str:
+def reset(caller: Caller, tx: Transaction, issuer: Issuer, user: UserRecord) -> str:
     """End the password and all that a thief could have got with it, and return a link for a new one."""
     passwords.remove_password(caller, tx, user)
     sign_out_everywhere(caller, tx, [user.id], personal_tokens=True)
@@ -40,7 +40,7 @@ def reset(caller: Caller, tx: Transaction, issuer: Issuer, user: User) -> str:
     return _new_link(caller, tx, issuer, user)
 
 
-def _new_link(caller: Caller, tx: Transaction, issuer: Issuer, user: User) -> str:
+def _new_link(caller: Caller, tx: Transaction, issuer: Issuer, user: UserRecord) -> str:
     caller.require(Permission.MANAGE_PEOPLE)
     tenant = caller.tenant.slug
     user.require_person("have a password")

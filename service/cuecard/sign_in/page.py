@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from starlette.requests import Request
 from starlette.responses import Response
 
+from cuecard.accounts.credentials.passwords import password_matches, require_unlocked, stored_hash
 from cuecard.accounts.directory import user_by_email
-from cuecard.accounts.passwords import password_matches, require_unlocked, stored_hash
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.tenants import SLUG, find_tenant, list_tenants
 from cuecard.errors import CuecardError, Forbidden, Invalid, Throttled

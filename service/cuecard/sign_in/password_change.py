@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from cuecard.accounts import passwords
+from cuecard.accounts.credentials import passwords
 from cuecard.accounts.permissions import Caller
 from cuecard.errors import Invalid
 from cuecard.services import Services

@@ -9,14 +9,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from cuecard import audit
-from cuecard.accounts.passwords import password_stamp
+from cuecard.accounts.credentials.passwords import password_stamp
+from cuecard.accounts.credentials.revocation import end_links
+from cuecard.accounts.credentials.tables import browser_sessions
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.records import Tenant, User
-from cuecard.accounts.revocation import end_links
+from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.errors import Forbidden
 from cuecard.sign_in.credentials import PersonalSecrets
 from cuecard.sign_in.sso.providers import sign_in_options
-from cuecard.sign_in.tables import browser_sessions
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now
 from cuecard.tokens.handovers import record_use
@@ -76,7 +76,9 @@ class Sessions:
         if SESSIONS.holder(tx, self._vault, self._cookie.read(request)) is None:
             raise Forbidden("You have been signed out. Sign in and try again")
 
-    def start(self, tx: Transaction, tenant: Tenant, user: User, next_path: str, method: str) -> Response:
+    def start(
+        self, tx: Transaction, tenant: Tenant, user: UserRecord, next_path: str, method: str
+    ) -> Response:
         """Sign the user in and send them on. `method` is how they proved who they are, for the audit log."""
         if not user.active:
             raise Forbidden("Your account is disabled. Ask an admin")

@@ -12,7 +12,7 @@ import jwt
 import orjson
 
 from cuecard import limits
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Invalid
 from cuecard.prompts.template.values import STRUCTURE_LIMITS, seal
 from cuecard.sources import parameters
@@ -40,7 +40,7 @@ class Signer:
     tenant: str
     key: SigningKey
 
-    def token(self, user: User, audience: str) -> str:
+    def token(self, user: UserRecord, audience: str) -> str:
         issued = now()
         claims = {
             # Every tenant's tokens have the same key, so a service must be able to tell them apart by a
@@ -71,7 +71,7 @@ class Connector:
         self._database = issuer.vault.unseal(sealed) if sealed and source.sql else ""
         self._slots = asyncio.Semaphore(REQUESTS_AT_ONCE if source.url else QUERIES_AT_ONCE)
 
-    async def fetch(self, user: User) -> tuple[Any, int]:
+    async def fetch(self, user: UserRecord) -> tuple[Any, int]:
         """Return the data as templates get it, and its size in bytes. Raises SourceFailed."""
         values = parameters.values_of(user, self.source.parameters)
         cause = f"Too many people were waiting for it, for over {SECONDS:g} seconds"
@@ -89,7 +89,7 @@ class Connector:
         except ValueError:
             raise SourceFailed(f"Its reply is too large, or holds a NUL.{STRUCTURE_LIMITS}") from None
 
-    async def _get(self, url: str, values: Mapping[str, str], user: User) -> bytes:
+    async def _get(self, url: str, values: Mapping[str, str], user: UserRecord) -> bytes:
         headers = dict(self._headers)
         if self._signer:
             headers["authorization"] = f"Bearer {self._signer.token(user, parameters.origin(url))}"

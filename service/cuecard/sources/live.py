@@ -13,7 +13,7 @@ from anyio import from_thread
 
 from cuecard import limits
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Throttled
 from cuecard.logs import log
 from cuecard.prompts.context import LiveValues
@@ -87,7 +87,7 @@ class LiveData:
             return from_thread.run(self.trial, caller, name)
 
     async def values(
-        self, tenant: str, user: User, names: Sequence[str], patience: float | None = None
+        self, tenant: str, user: UserRecord, names: Sequence[str], patience: float | None = None
     ) -> LiveValues:
         """Return what these sources say of the person, fetching together those that are not cached.
 
@@ -120,7 +120,7 @@ class LiveData:
                     reasons[name] = reply.reason
         return LiveValues(data, reasons)
 
-    def values_in_thread(self, tenant: str, user: User, names: Sequence[str]) -> LiveValues:
+    def values_in_thread(self, tenant: str, user: UserRecord, names: Sequence[str]) -> LiveValues:
         """`values`, for a page's thread. If too many are waiting already, it gives only what is cached."""
         with self.thread_slot() as may_wait:
             return from_thread.run(self.values, tenant, user, names, None if may_wait else 0)
@@ -135,12 +135,12 @@ class LiveData:
             if granted:
                 self._threads.release()
 
-    def _start(self, key: _Key, user: User) -> asyncio.Task[_Reply]:
+    def _start(self, key: _Key, user: UserRecord) -> asyncio.Task[_Reply]:
         task = self._fetching[key] = asyncio.create_task(self._fetch(key, user))
         task.add_done_callback(lambda _: self._fetching.pop(key))
         return task
 
-    async def _fetch(self, key: _Key, user: User) -> _Reply:
+    async def _fetch(self, key: _Key, user: UserRecord) -> _Reply:
         tenant, connector = key[:2]
         name, seconds = connector.source.name, connector.source.cache_seconds
         try:

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 import sqlalchemy as sa
 
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Invalid
 from cuecard.prompts.context import FIELDS
 from cuecard.web.fetch import web_url
@@ -55,7 +55,7 @@ def in_query(sql: str) -> tuple[str, ...]:
     return _checked(list(sa.text(sql).compile().params))
 
 
-def values_of(user: User, names: Sequence[str]) -> dict[str, str]:
+def values_of(user: UserRecord, names: Sequence[str]) -> dict[str, str]:
     """Return the person's value for each name. Raises MissingParameter if they lack one."""
     try:
         return {name: user.email if name == EMAIL else user.attributes[name] for name in names}

@@ -8,7 +8,7 @@ from typing import Any
 
 from cuecard import audit
 from cuecard.accounts.permissions import Caller
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.prompts.template.values import spelling
 from cuecard.sources.connector import Connector, load_connectors
 from cuecard.sources.definitions import get_source
@@ -38,7 +38,7 @@ class SourceTrial:
 
 
 def connector_for_trial(
-    operator: Caller, tx: Transaction, issuer: Issuer, fetcher: Fetcher, name: str, user: User
+    operator: Caller, tx: Transaction, issuer: Issuer, fetcher: Fetcher, name: str, user: UserRecord
 ) -> Connector:
     """Prepare for the operator to try a source as someone, and record that in the audit log."""
     get_source(operator, tx, name)
@@ -46,7 +46,7 @@ def connector_for_trial(
     return load_connectors(tx, operator.tenant.slug, issuer, fetcher)[name]
 
 
-async def try_source(connector: Connector, user: User) -> SourceTrial:
+async def try_source(connector: Connector, user: UserRecord) -> SourceTrial:
     started, data, failure = perf_counter(), None, None
     try:
         data, _ = await connector.fetch(user)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey
 
+from cuecard.accounts.credentials.tables import identities, tokens
 from cuecard.accounts.directory import USER_BY_ID, user_in
 from cuecard.accounts.permissions import Caller, TokenLimits
-from cuecard.accounts.records import Tenant, User
+from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.accounts.tables import users
 from cuecard.accounts.tenants import find_tenant
 from cuecard.errors import Forbidden
@@ -25,9 +26,7 @@ from cuecard.tokens.keys import load_keys
 from cuecard.tokens.operator import Operator, operator_of
 from cuecard.tokens.outside.bearers import Bearer, OutsideBearers
 from cuecard.tokens.outside.key_sets import KeySets
-from cuecard.tokens.outside.tables import identities
 from cuecard.tokens.resources import NO_TENANT, tenant_mcp
-from cuecard.tokens.tables import tokens
 from cuecard.tokens.verifying import EXPIRED, WRONG_AUDIENCE, Claims, key_id_of, verify
 from cuecard.web.fetch import Fetcher
 from cuecard.web.problems import BadToken
@@ -54,7 +53,7 @@ _PERIOD = sa.select(users.c.outside_tokens_since, _LAPSES.scalar_subquery().labe
 
 @dataclass(frozen=True, slots=True)
 class Account:
-    user: User | None
+    user: UserRecord | None
     tokens: dict[str, tuple[str | None, float]]  # by id, the app that holds each live token, and its end
     lapses: float = math.inf  # when the tokens stop working, unless the person uses company sign-in again
     outside_tokens_since: float = -math.inf  # one issued before this was ended when the person was disabled
@@ -170,7 +169,7 @@ class Authenticator:
         limits = TokenLimits(frozenset(), bearer.expires)
         return Caller(organisation, user, bearer.scopes, door, client=bearer.issuer.name, token_limits=limits)
 
-    async def _user(self, tenant: str, user_id: str) -> User | None:
+    async def _user(self, tenant: str, user_id: str) -> UserRecord | None:
         return (await self._accounts.get((tenant, user_id))).user
 
     async def _verify(self, token: str) -> Claims:

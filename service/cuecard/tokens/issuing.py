@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from cuecard import audit
 from cuecard.accounts import fields
+from cuecard.accounts.credentials.revocation import revoke_where
+from cuecard.accounts.credentials.tables import SSO_SOURCE, identities, tokens
 from cuecard.accounts.permissions import Caller, Permission, Scope, TokenLimits, scopes_of
-from cuecard.accounts.records import Role, User
-from cuecard.accounts.revocation import revoke_where
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.accounts.tables import users
 from cuecard.errors import Forbidden, Invalid, NotFound
 from cuecard.storage.database import Transaction
@@ -20,9 +21,7 @@ from cuecard.storage.schema import new_id, now
 from cuecard.tokens.handovers import record_use
 from cuecard.tokens.keys import ALGORITHM, load_keys
 from cuecard.tokens.outside.identities import has_lapsed
-from cuecard.tokens.outside.tables import SSO_SOURCE, identities
 from cuecard.tokens.resources import all_resources
-from cuecard.tokens.tables import tokens
 from cuecard.tokens.vault import Vault
 
 DEFAULT_SECONDS = 30 * 24 * 3600
@@ -70,7 +69,7 @@ def create_token(
     caller: Caller,
     tx: Transaction,
     issuer: Issuer,
-    user: User,
+    user: UserRecord,
     *,
     scopes: Collection[str] = (),
     seconds: int | None = None,
@@ -138,7 +137,7 @@ def _within_parent(parent: TokenLimits | None, audiences: Sequence[str], seconds
 def record_token(
     caller: Caller,
     tx: Transaction,
-    user: User,
+    user: UserRecord,
     scopes: Collection[str],
     lifetime: timedelta,
     label: str,

@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from cuecard.accounts import fields
+from cuecard.accounts.credentials.tables import operator_tokens
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.records import Tenant
 from cuecard.errors import NotFound
@@ -20,7 +21,7 @@ from cuecard.storage.schema import new_id, now
 from cuecard.tokens.issuing import DEFAULT_SECONDS, Issuer, Token, check_lifetime
 from cuecard.tokens.keys import load_keys
 from cuecard.tokens.resources import NO_TENANT, TENANTS
-from cuecard.tokens.tables import operator_log, operator_tokens
+from cuecard.tokens.tables import operator_log
 from cuecard.tokens.verifying import EXPIRED, WRONG_AUDIENCE, Claims
 from cuecard.web.problems import BadToken
 

@@ -11,24 +11,6 @@ signing_keys = sa.Table(
     column("created_at", Moment),
 )
 
-# What a JWT's `sid` names: one personal token, or one app's sign-in with all of its refreshed tokens.
-tokens = tenant_table(
-    "tokens",
-    key(),
-    column("user_id"),
-    column("label"),
-    column("client_id", nullable=True),
-    column("scopes", sa.JSON),
-    column("created_at", Moment),
-    column("expires_at", Moment),
-    column("revoked_at", Moment, nullable=True),
-    column("parent_id", nullable=True),  # the token that it was made with
-    refers(users, "user_id", ondelete="CASCADE"),
-    sa.Index(None, "tenant", "user_id"),
-    sa.Index(None, "tenant", "parent_id"),
-    sa.Index(None, "expires_at"),
-)
-
 handovers = tenant_table(
     "handovers",
     key(),
@@ -38,16 +20,6 @@ handovers = tenant_table(
     column("expires_at", Moment, index=True),
     refers(users, "user_id", ondelete="CASCADE"),
     sa.Index(None, "tenant", "user_id"),
-)
-
-operator_tokens = sa.Table(
-    "operator_tokens",
-    metadata,
-    key(),
-    column("label"),
-    column("created_at", Moment),
-    column("expires_at", Moment, index=True),
-    column("revoked_at", Moment, nullable=True),
 )
 
 operator_log = sa.Table(

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.console.acme import ADMIN, EDITOR, MEMBER
-from tests.console.test_history import offered
+from tests.console.library.test_history import offered
 from tests.console.test_pages import asking, news, save, value_of, words
 from tests.library.support import file
 

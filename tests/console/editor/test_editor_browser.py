@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.acme import ADMIN, EDITOR, enter, furnish
+from tests.console.library.test_skills import unzipped
 from tests.console.test_browser import as_drawn, faults
-from tests.console.test_skills import unzipped
 from tests.console.test_story import follow, press
 from tests.skills.support import PNG, sample, zipped
 from tests.support.browser import tab

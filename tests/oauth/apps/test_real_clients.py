@@ -16,8 +16,8 @@ from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
+from cuecard.accounts.credentials.tables import tokens
 from cuecard.oauth.tables import refresh_tokens
-from cuecard.tokens.tables import tokens
 from tests.oauth.flow import EMAIL, MCP, PASSWORD, add_person
 from tests.support.browser import sign_in, tab
 from tests.support.node import FOLDER, node, node_program

@@ -6,8 +6,9 @@ from datetime import timedelta
 
 import pytest
 
+from cuecard.accounts.credentials import tables
 from cuecard.oauth import endpoints
-from cuecard.sign_in import tables
+from cuecard.sign_in.tables import attempts
 from cuecard.sign_in.throttle import Throttle
 from cuecard.storage import housekeeping
 from cuecard.storage.schema import now
@@ -87,7 +88,7 @@ def test_registrations_are_rate_limited(site, monkeypatch):
     replies = [register(site) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [201, 201, 429]
     assert 0 < int(replies[2].headers["retry-after"]) <= 900
-    set_back(site, tables.attempts.c.expires_at, seconds=1)
+    set_back(site, attempts.c.expires_at, seconds=1)
     assert register(site).status_code == 201
 
 
@@ -98,7 +99,7 @@ def test_a_week_on_only_used_registrations_and_live_sign_ins_are_left(site, app,
     asyncio.run(housekeeping.sweep(site.database))
     with site.database.read() as tx:
         for table in (
-            tables.attempts,
+            attempts,
             tables.authorization_codes,
             tables.browser_sessions,
             tables.device_codes,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cuecard.tokens.outside.tables import identities
+from cuecard.accounts.credentials.tables import identities
 from tests.oauth.flow import PASSWORD, App, Person, add_person, error_of, set_back, words, works
 from tests.oauth.sso.company import SAM, SECRET
 from tests.support.site import eventually

@@ -4,10 +4,9 @@ from datetime import timedelta
 
 import pytest
 
+from cuecard.accounts.credentials.tables import browser_sessions, tokens
 from cuecard.errors import Invalid
-from cuecard.sign_in.tables import browser_sessions
 from cuecard.storage.schema import now
-from cuecard.tokens.tables import tokens
 from tests.oauth.flow import App, Person, audit_entries, words, works
 from tests.oauth.sso.company import SAM
 

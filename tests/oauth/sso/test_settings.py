@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cuecard.accounts.passwords import set_password
+from cuecard.accounts.credentials.passwords import set_password
 from cuecard.errors import Conflict, Forbidden
 from cuecard.sign_in.sso import providers
 from tests.oauth.sso.company import SAM, SECRET

@@ -11,17 +11,20 @@ from typing import Any, Protocol
 
 import sqlalchemy as sa
 
+from cuecard.accounts.credentials.tables import (
+    SSO_SOURCE,
+    identities,
+    password_links,
+    passwords,
+    sso_providers,
+    tokens,
+)
 from cuecard.accounts.directory import admin_ids
 from cuecard.accounts.permissions import Caller, CallerKind, Scope
-from cuecard.accounts.records import Role, User
-from cuecard.accounts.tables import passwords
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.errors import Conflict
-from cuecard.sign_in.sso.tables import sso_providers
-from cuecard.sign_in.tables import password_links
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now
-from cuecard.tokens.outside.tables import SSO_SOURCE, identities
-from cuecard.tokens.tables import tokens
 
 # A change that makes more admins than this is judged by the first of them.
 MOST_CONSIDERED = 5_000
@@ -89,7 +92,9 @@ def best_way_in(admins: Iterable[Admin], provider: CompanySignIn | None) -> WayI
     return max((admin.way_in(provider) for admin in admins), default=WayIn.NO_ADMIN)
 
 
-def require_an_admin(caller: Caller, tx: Transaction, pairs: Sequence[tuple[User | None, User]]) -> None:
+def require_an_admin(
+    caller: Caller, tx: Transaction, pairs: Sequence[tuple[UserRecord | None, UserRecord]]
+) -> None:
     """Refuse these (before, after) changes to people if they would lock the tenant out. Writes nothing."""
     if not has_shell(caller):
         _refuse_if_worse(caller.tenant.slug, *_ways_in(tx, caller.tenant.slug, pairs))
@@ -100,7 +105,7 @@ def another_admin_can_sign_in(tx: Transaction, tenant: str, user_id: str) -> boo
     return best_way_in(others, _provider(tx, tenant)) is WayIn.SIGN_IN
 
 
-def require_another_admin(caller: Caller, tx: Transaction, user: User) -> None:
+def require_another_admin(caller: Caller, tx: Transaction, user: UserRecord) -> None:
     """Refuse to take every credential from this person if they are the only admin who can sign in."""
     tenant = caller.tenant.slug
     if _is_admin(user) and not has_shell(caller) and not another_admin_can_sign_in(tx, tenant, user.id):
@@ -116,7 +121,9 @@ def admins_of(tx: Transaction, tenant: str) -> list[Admin]:
     return _load(tx, tenant, admin_ids(tx, tenant))
 
 
-def _ways_in(tx: Transaction, tenant: str, pairs: Sequence[tuple[User | None, User]]) -> tuple[WayIn, WayIn]:
+def _ways_in(
+    tx: Transaction, tenant: str, pairs: Sequence[tuple[UserRecord | None, UserRecord]]
+) -> tuple[WayIn, WayIn]:
     """The best way in before the changes, and after them."""
     lost = {after.id for before, after in pairs if _is_admin(before) and not _is_admin(after)}
     gained = {after.id for before, after in pairs if _is_admin(after) and not _is_admin(before)}
@@ -165,5 +172,5 @@ def _provider(tx: Transaction, tenant: str) -> Any:
     return tx.execute(sso_providers.select().filter_by(tenant=tenant)).first()
 
 
-def _is_admin(user: User | None) -> bool:
+def _is_admin(user: UserRecord | None) -> bool:
     return user is not None and user.active and user.role is Role.ADMIN and not user.service

@@ -11,9 +11,9 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 from cuecard import audit
+from cuecard.accounts.credentials.tables import passwords
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
-from cuecard.accounts.tables import passwords
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Forbidden, Invalid
 from cuecard.storage.database import Transaction
 
@@ -87,7 +87,7 @@ def password_stamp(tx: Transaction, tenant: str, user_id: str) -> str:
     return hashlib.sha256((stored_hash(tx, tenant, user_id) or "").encode()).hexdigest()
 
 
-def set_password(caller: Caller, tx: Transaction, user: User, hashed: str) -> None:
+def set_password(caller: Caller, tx: Transaction, user: UserRecord, hashed: str) -> None:
     caller.require(Permission.MANAGE_OWN_ACCOUNT if caller.user_id == user.id else Permission.MANAGE_PEOPLE)
     user.require_person("have a password")
     insert = tx.upsert(passwords).values(tenant=caller.tenant.slug, user_id=user.id, hash=hashed)
@@ -95,7 +95,7 @@ def set_password(caller: Caller, tx: Transaction, user: User, hashed: str) -> No
     audit.record(tx, caller, "password.set", user.email)
 
 
-def remove_password(caller: Caller, tx: Transaction, user: User) -> None:
+def remove_password(caller: Caller, tx: Transaction, user: UserRecord) -> None:
     caller.require(Permission.MANAGE_PEOPLE)
     tx.execute(
         passwords.delete().where(passwords.c.tenant == caller.tenant.slug, passwords.c.user_id == user.id)

@@ -8,14 +8,20 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from cuecard import audit
+from cuecard.accounts.credentials.tables import (
+    authorization_codes,
+    browser_sessions,
+    device_codes,
+    operator_tokens,
+    password_links,
+    tokens,
+)
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.provisioning.tables import scim_connections
 from cuecard.accounts.tables import users
-from cuecard.sign_in.tables import authorization_codes, browser_sessions, device_codes, password_links
 from cuecard.storage.database import Transaction
 from cuecard.storage.revisions import Topic
 from cuecard.storage.schema import now
-from cuecard.tokens.tables import operator_tokens, tokens
 
 # Both databases limit the values in one statement.
 _BATCH = 5_000

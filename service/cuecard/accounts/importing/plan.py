@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from cuecard.accounts.attributes import list_attributes
+from cuecard.accounts.credentials.lockout import require_an_admin
 from cuecard.accounts.directory import users_where
 from cuecard.accounts.importing.cells import edit_of
 from cuecard.accounts.importing.columns import UNLISTED, Column, settle
 from cuecard.accounts.importing.reading import Roster
 from cuecard.accounts.importing.tables import disabled_by_import
-from cuecard.accounts.lockout import require_an_admin
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import Role, Team, User
+from cuecard.accounts.records import Role, Team, UserRecord
 from cuecard.accounts.tables import users
 from cuecard.accounts.teams import all_teams, extend_teams, save_teams
 from cuecard.accounts.users import Edit, changed_fields, edited, new_user, save_users
@@ -25,7 +25,7 @@ MOST_LISTED = 1_000
 # With more people than this in the file, reading the whole tenant is quicker than naming each.
 MOST_NAMED = 5_000
 
-Pair = tuple[User | None, User]  # before, which is None for someone new, and after
+Pair = tuple[UserRecord | None, UserRecord]  # before, which is None for someone new, and after
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +110,7 @@ def attributes_in_use(caller: Caller, tx: Transaction, columns: Sequence[Column]
     return {use.name for use in list_attributes(caller, tx)} if needed else set()
 
 
-def _change(before: User | None, after: User) -> PersonChange:
+def _change(before: UserRecord | None, after: UserRecord) -> PersonChange:
     if before is None:
         summary = f"add as {after.role}{'' if after.active else ', disabled'}"
         return PersonChange(after.email, True, after.role, [], after.active, summary)
@@ -176,7 +176,7 @@ def _edits(
 def _pairs(
     roster: Roster,
     edits: dict[str, tuple[int, Edit]],
-    existing: dict[str, User],
+    existing: dict[str, UserRecord],
     teams: dict[str, Team],
     problems: dict[int, Problem],
 ) -> list[Pair]:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cuecard.accounts import fields
 from cuecard.accounts.provisioning.tables import scim_connections, scim_groups, scim_users
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.users import Edit
 from cuecard.storage.database import Transaction
 
@@ -29,7 +29,11 @@ def owned_teams(tx: Transaction, tenant: str) -> dict[str, str]:
 
 
 def provisioned_user_id(
-    tx: Transaction, tenant: str, subjects: Iterable[object], proven_email: str | None, holder: User | None
+    tx: Transaction,
+    tenant: str,
+    subjects: Iterable[object],
+    proven_email: str | None,
+    holder: UserRecord | None,
 ) -> str | None:
     """Find the provisioned account of someone who signs in: by `externalId`, or else by `userName`.
 
@@ -49,7 +53,7 @@ def provisioned_user_id(
     return None
 
 
-def without_owned(tx: Transaction, tenant: str, user: User, edit: Edit) -> Edit:
+def without_owned(tx: Transaction, tenant: str, user: UserRecord, edit: Edit) -> Edit:
     """Return an edit from sign-in claims without what provisioning sets, so that the two never alternate."""
     owned, groups = owned_fields(tx, tenant, user.id), owned_teams(tx, tenant)
     teams = edit.teams

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from cuecard.accounts.lockout import has_shell
-from cuecard.accounts.passwords import hash_password, set_password
+from cuecard.accounts.credentials.lockout import has_shell
+from cuecard.accounts.credentials.passwords import hash_password, set_password
 from cuecard.accounts.records import Role
 from cuecard.accounts.search import PeopleFilter, find_people, read_person
 from cuecard.accounts.service_accounts import add_service_account

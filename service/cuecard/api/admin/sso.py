@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from cuecard.accounts.lockout import has_shell
+from cuecard.accounts.credentials.lockout import has_shell
 from cuecard.accounts.permissions import Permission
 from cuecard.admin import people
 from cuecard.api.context import Call

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from cuecard.accounts.permissions import Scope
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.search import read_person
 from cuecard.api.context import Call
 from cuecard.api.models import Input
@@ -86,7 +86,7 @@ def revoke_token(call: Call, token_id: str) -> None:
         issuing.revoke_token(call.caller, tx, token_id)
 
 
-def _owner(call: Call, tx: Transaction, email: str | None) -> User:
+def _owner(call: Call, tx: Transaction, email: str | None) -> UserRecord:
     own = call.caller.user
     if email is None or (own and own.email == email.strip().lower()):
         return call.user

@@ -6,7 +6,7 @@ from typing import IO
 
 import click
 
-from cuecard.accounts import passwords
+from cuecard.accounts.credentials import passwords
 from cuecard.accounts.tenants import choose_tenant
 from cuecard.cli import output
 from cuecard.cli.files import creating, file_argument, force_option

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from cuecard.accounts import passwords
+from cuecard.accounts.credentials import passwords
 from cuecard.accounts.fields import LONGEST_ABOUT
 from cuecard.accounts.permissions import Scope
 from cuecard.console.account.profile import form_values, own_briefing

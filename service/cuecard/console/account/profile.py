@@ -4,7 +4,7 @@ from anyio import from_thread
 from starlette.responses import Response
 
 from cuecard.accounts.profiles import ProfileEdit, own_record, update_profile
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.console.context import PageContext
 from cuecard.library.serving.briefing import Briefing
 from cuecard.messaging import mail_settings
@@ -33,7 +33,7 @@ def choose_mail(ctx: PageContext) -> Response:
     return ctx.done("/account", "Saved.")
 
 
-def form_values(user: User) -> dict[str, str]:
+def form_values(user: UserRecord) -> dict[str, str]:
     return {
         "about": user.about,
         "language": user.profile["language_name"],

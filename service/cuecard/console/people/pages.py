@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
-from cuecard.accounts.passwords import stored_hash
+from cuecard.accounts.credentials.passwords import stored_hash
 from cuecard.accounts.permissions import Permission
 from cuecard.accounts.provisioning.ownership import owned_fields, owned_teams
-from cuecard.accounts.records import Role, User
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.accounts.search import PeopleFilter, find_people, read_person
 from cuecard.accounts.users import Edit, update_user
 from cuecard.admin import people
@@ -134,5 +134,5 @@ def _teams(ctx: PageContext) -> list[str]:
     return list(filter(None, ctx.texts("team")))
 
 
-def _page_of(person: User) -> str:
+def _page_of(person: UserRecord) -> str:
     return link("/people/person", person=person.email)

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from cuecard.accounts.permissions import Scope
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.accounts.search import PeopleFilter, find_people, read_person
 from cuecard.accounts.service_accounts import add_service_account
 from cuecard.accounts.users import Edit, update_user
@@ -68,17 +68,17 @@ def revoke(ctx: PageContext) -> Response:
     return ctx.done(page_of(account), "Revoked. It no longer works anywhere.")
 
 
-def page_of(account: User) -> str:
+def page_of(account: UserRecord) -> str:
     return link("/people/service", account=account.email)
 
 
-def _account(ctx: PageContext, tx: Transaction) -> User:
+def _account(ctx: PageContext, tx: Transaction) -> UserRecord:
     account = read_person(ctx.caller, tx, ctx.text("account"))
     if not account.service:
         raise NotFound(f"{account.email} is a person, not a service account")
     return account
 
 
-def _live_tokens(ctx: PageContext, tx: Transaction, account: User) -> list[issuing.Token]:
+def _live_tokens(ctx: PageContext, tx: Transaction, account: UserRecord) -> list[issuing.Token]:
     found = issuing.list_tokens(ctx.caller, tx, account.id)
     return [token for _, token in reversed(found) if token.revoked_at is None]

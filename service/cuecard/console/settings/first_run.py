@@ -5,7 +5,8 @@ from contextlib import suppress
 from starlette.requests import Request
 from starlette.responses import Response
 
-from cuecard.accounts import fields, passwords
+from cuecard.accounts import fields
+from cuecard.accounts.credentials import passwords
 from cuecard.accounts.users import Edit
 from cuecard.errors import Invalid, NotFound
 from cuecard.services import Services

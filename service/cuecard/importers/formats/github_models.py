@@ -2,8 +2,9 @@
 
 import re
 
-from cuecard.importers import loose_yaml, messages
+from cuecard.importers import loose_yaml
 from cuecard.importers.draft import Draft
+from cuecard.importers.formats import messages
 from cuecard.importers.source import Lines, NotAPrompt, SourceFile, unreadable
 
 SUFFIXES: tuple[str, ...] = (".yml", ".yaml")

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from cuecard.errors import Invalid, Problem
-from cuecard.importers import json_lists, messages
 from cuecard.importers.draft import Draft, Part
+from cuecard.importers.formats import messages
 from cuecard.importers.lookalikes import NAME
 from cuecard.importers.loose_yaml import as_text
-from cuecard.importers.source import Lines, NotAPrompt, SourceFile
+from cuecard.importers.source import Lines, NotAPrompt, SourceFile, json_entries, load_json
 
 SUFFIXES: tuple[str, ...] = (".json",)
 
@@ -52,7 +52,7 @@ def recognises(source: SourceFile) -> bool:
 
 
 def read(source: SourceFile) -> Iterator[Draft]:
-    value, lines = _unwrapped(json_lists.load(source.text), Lines(source.text))
+    value, lines = _unwrapped(load_json(source.text), Lines(source.text))
     items = value if isinstance(value, list) else [value]
 
     if not any(map(_is_prompt, items)):
@@ -62,7 +62,7 @@ def read(source: SourceFile) -> Iterator[Draft]:
         return
 
     versions = defaultdict(list)
-    for item, place in json_lists.entries(value, lines):
+    for item, place in json_entries(value, lines):
         if _is_prompt(item):
             versions[as_text(item["name"])].append(_Version(item, place))
         else:

@@ -7,10 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from cuecard.errors import Invalid, Problem
-from cuecard.importers import json_lists
 from cuecard.importers.draft import Draft, Part, TemplateCode, printed
 from cuecard.importers.loose_yaml import as_text
-from cuecard.importers.source import Lines, NotAPrompt, SourceFile
+from cuecard.importers.source import Lines, NotAPrompt, SourceFile, json_entries, load_json
 
 SUFFIXES: tuple[str, ...] = (".json",)
 
@@ -37,7 +36,7 @@ def recognises(source: SourceFile) -> bool:
 
 
 def read(source: SourceFile) -> Iterator[Draft]:
-    entries = list(json_lists.entries(json_lists.load(source.text), Lines(source.text)))
+    entries = list(json_entries(load_json(source.text), Lines(source.text)))
     if not any(_is_prompt(entry) for entry, _ in entries):
         raise NotAPrompt("The JSON has no prompts with a `command` and `content`")
     for entry, lines in entries:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from cuecard import audit
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Invalid, Problem
 from cuecard.library.actions.edit import draft_step
 from cuecard.library.actions.why import layers_of, person_for
@@ -111,7 +111,7 @@ def fetch_version(caller: Caller, tx: Transaction, name: str, version: int) -> P
 
 
 def compile_version(
-    records: Records, item: Item, version: int, person: User | None, group: Group | None = None
+    records: Records, item: Item, version: int, person: UserRecord | None, group: Group | None = None
 ) -> Prompt:
     """Compile a version with the parts that `group` gets now, or else the person.
 
@@ -128,13 +128,13 @@ def compile_version(
     return Prompt(file, files_of(Includes(records).parts(file, order, item.owner)))
 
 
-def _order_in(group: Group, person: User | None) -> Order:
+def _order_in(group: Group, person: UserRecord | None) -> Order:
     """Return the person's audiences if they are in the group, or else the group's."""
     own = audiences_of(person)
     return own if group.key in own else group.containing
 
 
-def reader_for(caller: Caller, person: User | None) -> Reader:
+def reader_for(caller: Caller, person: UserRecord | None) -> Reader:
     return Reader(person.profile if person else None, caller.tenant.profile)
 
 
@@ -152,7 +152,7 @@ def shown(
 
 
 def _draft(
-    caller: Caller, records: Records, subject: Subject, source: str, person: User | None
+    caller: Caller, records: Records, subject: Subject, source: str, person: UserRecord | None
 ) -> tuple[Prompt, list[Problem]]:
     """Compile an unsaved text for the person, and check it for the audience that it is for."""
     caller.require(Permission.WRITE)
@@ -186,7 +186,7 @@ def _standing_alone(file: PromptFile, parts: Mapping[str, PromptFile]) -> Prompt
 
 
 def _current(
-    caller: Caller, records: Records, name: str, person: User | None, shipped: Sequence[Layer]
+    caller: Caller, records: Records, name: str, person: UserRecord | None, shipped: Sequence[Layer]
 ) -> tuple[Prompt, int | None, bool]:
     """Return what the person gets, its version, and whether it is shared."""
     entry = resolve(layers_of(caller, records, name, person, shipped), name)

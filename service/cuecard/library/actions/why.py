@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cuecard.accounts.directory import get_user
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Invalid, NotFound
 from cuecard.library.audiences import audiences_of, groups_of, sees_library
 from cuecard.library.effects import Standing
@@ -32,7 +32,7 @@ class Explanation:
     passed_over: Sequence[Standing]
 
 
-def person_for(caller: Caller, tx: Transaction, email: str | None) -> User | None:
+def person_for(caller: Caller, tx: Transaction, email: str | None) -> UserRecord | None:
     """Return the caller or, for an admin, someone else."""
     if email is None or (caller.user and caller.user.email == email.strip().lower()):
         caller.require(Permission.USE)
@@ -42,7 +42,7 @@ def person_for(caller: Caller, tx: Transaction, email: str | None) -> User | Non
 
 
 def layers_of(
-    caller: Caller, records: Records, name: str, person: User | None, shipped: Sequence[Layer]
+    caller: Caller, records: Records, name: str, person: UserRecord | None, shipped: Sequence[Layer]
 ) -> list[Layer]:
     """Return what the person has under this name. Private items are left out unless they are the caller's."""
     owners = {None, caller.user_id}
@@ -109,7 +109,7 @@ def why(
     return Explanation(current, label(winner), winner.version, reason, parts, passed_over)
 
 
-def _parts(records: Records, entry: Entry, person: User | None) -> dict[str, int]:
+def _parts(records: Records, entry: Entry, person: UserRecord | None) -> dict[str, int]:
     if not entry.version:
         return {}
     (item,) = records.by_ids([entry.prompt_id])

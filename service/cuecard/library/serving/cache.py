@@ -6,7 +6,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from cuecard.accounts.records import Tenant, User
+from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.errors import Invalid, NotFound
 from cuecard.library.blobs.store import read_blob
 from cuecard.library.serving.catalogue import Catalogue, Entry, Layer, load_entries, resolve_include
@@ -66,7 +66,7 @@ class LibraryCache:
         self._shipped = _shipped_layers(functions)
         watcher.listeners.append(self._forget)
 
-    async def view(self, tenant: Tenant | None, user: User | None) -> LibraryView:
+    async def view(self, tenant: Tenant | None, user: UserRecord | None) -> LibraryView:
         """Return what this reader can see. With no tenant, that is the public prompts of every install."""
         slug, layers = None, []
         if tenant is not None:
@@ -79,7 +79,7 @@ class LibraryCache:
         """The built-ins and the operator's Python prompts, which any release overrides."""
         return self._shipped.get((tenant, signed_in)) or self._shipped[None, signed_in]
 
-    def live(self, tenant: str, user: User, prompt: Prompt) -> Awaitable[LiveValues]:
+    def live(self, tenant: str, user: UserRecord, prompt: Prompt) -> Awaitable[LiveValues]:
         return self._live.values(tenant, user, prompt.sources)
 
     async def compiled(self, tenant: str, layers: Sequence[Layer], entry: Entry) -> Prompt:

@@ -12,7 +12,7 @@ from types import MappingProxyType
 import orjson
 import sqlalchemy as sa
 
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.library.audiences import audiences_of, included
 from cuecard.library.serving.search import WordIndex
 from cuecard.library.tables import former_names, prompts, releases, versions
@@ -166,7 +166,7 @@ class Catalogue:
     layers: Mapping[str, Layer] = field(default_factory=dict)  # by audience
     items: dict[str, tuple[Entry, ...]] = field(default_factory=dict)  # the same entries, by item id
 
-    def layers_for(self, user: User | None) -> list[Layer]:
+    def layers_for(self, user: UserRecord | None) -> list[Layer]:
         return [*filter(None, map(self.layers.get, audiences_of(user)))]
 
     def updated(self, prompt_ids: Collection[str], entries: Iterable[Entry]) -> "Catalogue":

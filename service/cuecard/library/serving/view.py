@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import orjson
 
-from cuecard.accounts.records import Tenant, User
+from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.errors import NotFound
 from cuecard.library.serving.catalogue import Entry, Layer, resolve
 from cuecard.library.serving.index import Index
@@ -36,7 +36,7 @@ class ViewBackend(Protocol):
 
     async def blob(self, tenant: str, file: SkillFile) -> bytes: ...
 
-    def live(self, tenant: str, user: User, prompt: Prompt) -> Awaitable[LiveValues]: ...
+    def live(self, tenant: str, user: UserRecord, prompt: Prompt) -> Awaitable[LiveValues]: ...
 
 
 @dataclass(slots=True)
@@ -44,7 +44,7 @@ class LibraryView:
     backend: ViewBackend
     layers: tuple[Layer, ...]
     tenant: Tenant | None
-    user: User | None
+    user: UserRecord | None
 
     @property
     def slug(self) -> str:

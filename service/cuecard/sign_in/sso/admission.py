@@ -7,12 +7,13 @@ from functools import partial
 from typing import Any
 
 from cuecard.accounts import fields
+from cuecard.accounts.credentials.lockout import another_admin_can_sign_in
+from cuecard.accounts.credentials.revocation import sign_out_everywhere
+from cuecard.accounts.credentials.tables import identities
 from cuecard.accounts.directory import user_by_email, user_by_id
-from cuecard.accounts.lockout import another_admin_can_sign_in
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.provisioning.ownership import provisioned_user_id, without_owned
-from cuecard.accounts.records import Role, Tenant, User
-from cuecard.accounts.revocation import sign_out_everywhere
+from cuecard.accounts.records import Role, Tenant, UserRecord
 from cuecard.accounts.users import Edit, add_user, update_user
 from cuecard.errors import Forbidden
 from cuecard.sign_in.sso.groups import groups_in
@@ -23,7 +24,6 @@ from cuecard.storage.schema import now
 from cuecard.tokens.handovers import record_handover
 from cuecard.tokens.outside.claims import GOOGLE, claim, email_in, email_verified, name_in
 from cuecard.tokens.outside.identities import Identity, link, linked_user_id, require_unlinked
-from cuecard.tokens.outside.tables import identities
 
 Claims = Mapping[str, Any]
 
@@ -41,7 +41,7 @@ _FIELDS = {
 class Admission:
     identity: Identity
     linked: bool
-    user: User | None  # none if the account is yet to be made
+    user: UserRecord | None  # none if the account is yet to be made
     email: str
     edit: Edit
     groups: set[str]
@@ -104,7 +104,7 @@ def decide(tx: Transaction, tenant: str, provider: Provider, claims: Claims) -> 
     return Admission(identity, user_id is not None, user, email, edit, groups)
 
 
-def admit(tx: Transaction, tenant: Tenant, provider: Provider, claims: Claims) -> User:
+def admit(tx: Transaction, tenant: Tenant, provider: Provider, claims: Claims) -> UserRecord:
     decision = decide(tx, tenant.slug, provider, claims)
     rules = Caller.operator(tenant, "oauth", "company sign-in")
     if decision.user is None:
@@ -124,7 +124,7 @@ def admit(tx: Transaction, tenant: Tenant, provider: Provider, claims: Claims) -
 
 
 def _renew(tx: Transaction, provider: Provider, decision: Admission) -> None:
-    """Start the person's sign-in period again, and keep the groups that `accounts/lockout.py` judges by."""
+    """Start the person's sign-in period again, and record their groups for the lockout rule."""
     seen = {
         "groups": sorted(decision.groups),
         "groups_claim": provider.groups_claim,
@@ -161,7 +161,7 @@ def _new_account_email(provider: Provider, claims: Claims, proven: str | None) -
     return proven
 
 
-def _role(provider: Provider, groups: set[str], user: User | None) -> Role:
+def _role(provider: Provider, groups: set[str], user: UserRecord | None) -> Role:
     """Return the highest role that the groups give. A role that no group is mapped to is kept."""
     roles = [Role.MEMBER, *(Role(role) for group, role in provider.roles if group in groups)]
     if user and all(role != user.role for _, role in provider.roles):
@@ -169,7 +169,7 @@ def _role(provider: Provider, groups: set[str], user: User | None) -> Role:
     return max(roles, key=list(Role).index)
 
 
-def _teams(provider: Provider, groups: set[str], user: User | None) -> list[str]:
+def _teams(provider: Provider, groups: set[str], user: UserRecord | None) -> list[str]:
     """Return the person's teams after this sign-in. Unmapped teams are kept, and so is their order."""
     given = [team for group, team in provider.teams if group in groups]
     lost = {fields.fold(team) for _, team in provider.teams} - set(map(fields.fold, given))

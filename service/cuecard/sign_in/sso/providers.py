@@ -9,18 +9,17 @@ import sqlalchemy as sa
 
 from cuecard import audit
 from cuecard.accounts import fields
-from cuecard.accounts.lockout import WayIn, admins_of, best_way_in, has_shell
+from cuecard.accounts.credentials.lockout import WayIn, admins_of, best_way_in, has_shell
+from cuecard.accounts.credentials.revocation import end_credentials
+from cuecard.accounts.credentials.tables import SSO_SOURCE, identities, passwords, sso_providers
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.revocation import end_credentials
-from cuecard.accounts.tables import passwords, teams
+from cuecard.accounts.tables import teams
 from cuecard.accounts.teams import ensure_teams
 from cuecard.errors import Conflict, Forbidden, Invalid, NotFound
-from cuecard.sign_in.sso.tables import sso_providers
 from cuecard.storage.database import Transaction
 from cuecard.storage.revisions import Topic
 from cuecard.storage.schema import now
 from cuecard.tokens.outside.claims import GOOGLE, issuer_name
-from cuecard.tokens.outside.tables import SSO_SOURCE, identities
 from cuecard.tokens.vault import Vault
 from cuecard.web.fetch import web_url
 

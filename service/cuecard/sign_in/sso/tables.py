@@ -2,26 +2,6 @@ import sqlalchemy as sa
 
 from cuecard.storage.schema import Moment, column, key, tenant_table
 
-sso_providers = tenant_table(
-    "sso_providers",
-    column("issuer"),
-    column("client_id"),
-    column("sealed_secret", nullable=True),
-    column("label"),
-    column("passwords", sa.Boolean),
-    column("sign_in_days", sa.Integer),
-    column("scopes", sa.JSON),
-    column("create_for", sa.JSON),
-    column("trusted_domains", sa.JSON),
-    column("required_groups", sa.JSON),
-    column("email_claim"),
-    column("groups_claim"),
-    column("teams", sa.JSON),  # [group, team id], so that a team can be renamed
-    column("roles", sa.JSON),
-    column("attributes", sa.JSON),
-    column("discovery_query", nullable=True),
-)
-
 # A sign-in that has gone to the provider and not yet come back.
 sso_attempts = tenant_table(
     "sso_attempts",

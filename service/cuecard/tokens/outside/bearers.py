@@ -13,7 +13,7 @@ import jwt
 from cuecard.accounts import fields
 from cuecard.accounts.directory import user_by_email
 from cuecard.accounts.permissions import Caller, Scope
-from cuecard.accounts.records import Role, User
+from cuecard.accounts.records import Role, UserRecord
 from cuecard.accounts.tenants import choose_tenant
 from cuecard.accounts.users import Edit, add_user
 from cuecard.errors import Conflict
@@ -61,7 +61,7 @@ class OutsideBearers:
         database: Database,
         own: Issuer,
         key_sets: KeySets,
-        find_user: Callable[[str, str], Awaitable[User | None]],
+        find_user: Callable[[str, str], Awaitable[UserRecord | None]],
     ) -> None:
         self._database, self._own, self._key_sets, self._find_user = database, own, key_sets, find_user
         self._issuers = Cache(self._load_issuers, CACHED_TENANTS)
@@ -89,14 +89,14 @@ class OutsideBearers:
             raise BadToken(EXPIRED)
         return bearer
 
-    async def user(self, bearer: Bearer) -> User | None:
+    async def user(self, bearer: Bearer) -> UserRecord | None:
         user = await self._linked_user(bearer)
         if user is None:  # the account was deleted, and another may have its email now
             self._links.drop(bearer.identity)
             return await self._linked_user(bearer)
         return user
 
-    async def _linked_user(self, bearer: Bearer) -> User | None:
+    async def _linked_user(self, bearer: Bearer) -> UserRecord | None:
         user_id = await self._links.get(bearer.identity, partial(self._link, bearer=bearer))
         if user_id is None:
             raise BadToken(f"The token names no user of this tenant{bearer.unlinkable}")
@@ -157,7 +157,7 @@ class OutsideBearers:
             return found.id
 
 
-def _owner(tx: Transaction, identity: Identity, bearer: Bearer | None) -> str | User | Edit | None:
+def _owner(tx: Transaction, identity: Identity, bearer: Bearer | None) -> str | UserRecord | Edit | None:
     """Return the id of the user who is linked, else the user who can be, else the account to create."""
     if (user_id := linked_user_id(tx, identity)) or bearer is None or bearer.email is None:
         return user_id

@@ -6,15 +6,15 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from cuecard import audit
+from cuecard.accounts.credentials.tables import identities
 from cuecard.accounts.directory import get_user
 from cuecard.accounts.permissions import Caller, Permission
-from cuecard.accounts.records import User
+from cuecard.accounts.records import UserRecord
 from cuecard.errors import Conflict, NotFound
 from cuecard.storage.database import Transaction
 from cuecard.storage.revisions import Topic
 from cuecard.storage.schema import now
 from cuecard.tokens.handovers import record_use
-from cuecard.tokens.outside.tables import identities
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ def has_lapsed(tx: Transaction, tenant: str, user_id: str) -> bool:
     return moment is not None and moment <= now()
 
 
-def require_unlinked(tx: Transaction, identity: Identity, user: User) -> None:
+def require_unlinked(tx: Transaction, identity: Identity, user: UserRecord) -> None:
     """Refuse a second subject for one account: when an address is reassigned, the account must not follow."""
     held = sa.select(identities.c.subject).filter_by(
         tenant=identity.tenant, source=identity.source, issuer=identity.issuer, user_id=user.id
@@ -49,14 +49,14 @@ def require_unlinked(tx: Transaction, identity: Identity, user: User) -> None:
         raise Conflict("The account with this email is linked to another identity. An admin can unlink it")
 
 
-def link(caller: Caller, tx: Transaction, identity: Identity, user: User) -> None:
+def link(caller: Caller, tx: Transaction, identity: Identity, user: UserRecord) -> None:
     require_unlinked(tx, identity, user)
     record_use(tx, identity.tenant, user.id)
     tx.insert(identities, {**asdict(identity), "user_id": user.id, "created_at": now()})
     audit.record(tx, caller, "identity.link", user.email, issuer=identity.issuer, subject=identity.subject)
 
 
-def unlink_all(tx: Transaction, tenant: str, user: User) -> None:
+def unlink_all(tx: Transaction, tenant: str, user: UserRecord) -> None:
     if tx.execute(identities.delete().filter_by(tenant=tenant, user_id=user.id)).rowcount:
         tx.changed(tenant, Topic.TENANT)
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from cuecard import audit
 from cuecard.accounts import fields
+from cuecard.accounts.credentials.tables import identities
 from cuecard.accounts.permissions import Caller, Permission, Scope
 from cuecard.errors import Conflict, Invalid, NotFound
 from cuecard.storage.database import Transaction
@@ -16,7 +17,7 @@ from cuecard.storage.revisions import Topic
 from cuecard.tokens.issuing import Issuer
 from cuecard.tokens.outside import keys
 from cuecard.tokens.outside.claims import GOOGLE, canonical_issuer, issuer_name
-from cuecard.tokens.outside.tables import identities, outside_issuers
+from cuecard.tokens.outside.tables import outside_issuers
 from cuecard.tokens.vault import Vault
 from cuecard.web.fetch import web_url
 
