@@ -4,8 +4,10 @@ import gzip
 
 import pytest
 
+from cuecard import audit
 from cuecard.accounts.fields import STAND_IN
 from cuecard.admin.erasure import erase_user
+from cuecard.audit.tables import audit_log
 from cuecard.errors import Conflict, Forbidden
 from tests.operations.sample import ADA, GRACE, PERSONAL, ZOE, dump
 from tests.support.site import environment, eventually, serving
@@ -90,6 +92,18 @@ def test_erasure_leaves_the_history_of_another_holder_of_the_address(site, erase
         erase_user(operator, tx, erased)
     about_al = str([row for row in dump(site.database)["audit_log"] if "al@x.example" in row])
     assert [team for team in ("Leaver", "Newcomer") if team in about_al] == [kept]
+
+
+def test_erasure_leaves_longer_addresses_that_contain_theirs(site):
+    others = ["o'neil@x.example", "a.neil@x.example", "neil@x.example.org"]
+    site.person(ADA)
+    site.person("neil@x.example")
+    with site.operating() as (operator, tx):
+        audit.record(tx, operator, "team.set", "Sales", people=["neil@x.example", *others])
+        erase_user(operator, tx, "neil@x.example")
+    with site.database.read() as tx:
+        entry = tx.execute(audit_log.select().filter_by(action="team.set")).one()
+    assert entry.details == {"people": ["erased@erased.invalid", *others]}
 
 
 def test_only_an_admin_erases_and_never_the_last_one(site):

@@ -51,6 +51,12 @@ def get_user(tx: Transaction, tenant: str, email: str) -> UserRecord:
     return user
 
 
+def actor_name(tx: Transaction, tenant: str, user_id: str | None) -> str:
+    """Return the email of the account that did something, or "operator" if no account did."""
+    email = user_id and tx.execute(sa.select(users.c.email).filter_by(tenant=tenant, id=user_id)).scalar()
+    return email or "operator"
+
+
 def has_users(tx: Transaction, tenant: str) -> bool:
     """Whether the tenant has any people. Service accounts do not count."""
     return (

@@ -8,7 +8,7 @@ import json
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -28,7 +28,7 @@ from cuecard.library.blobs.store import forget_person
 from cuecard.library.changes.proposals import PENDING, State, close
 from cuecard.library.tables import approvals, changes, item_changes, prompts, proposals, releases, vetted
 from cuecard.outbox import Event
-from cuecard.outbox.queue import replace_address
+from cuecard.outbox.tables import outbox
 from cuecard.storage.database import Transaction
 from cuecard.storage.revisions import Topic
 from cuecard.storage.schema import metadata
@@ -42,6 +42,9 @@ class HeldAddress(NamedTuple):
     email: str
     since: datetime
     until: datetime
+
+    def during(self, time: sa.Column[Any]) -> sa.ColumnElement[bool]:
+        return (time > self.since) & (time <= self.until)
 
 
 def erase_user(caller: Caller, tx: Transaction, email: str) -> None:
@@ -64,7 +67,7 @@ def erase_user(caller: Caller, tx: Transaction, email: str) -> None:
     announce_people(caller, tx, Event.PERSON_ERASED, [replace(user, teams=(), active=False)])
     for held in addresses:
         _clear_audit_log(tx, tenant, held)
-        replace_address(tx, tenant, held.email, STAND_IN, held.since, held.until)
+        _replace_address(tx, tenant, held, outbox.c.payload, outbox.c.created_at)
     tx.changed(tenant, Topic.TENANT)
 
 
@@ -126,25 +129,34 @@ def _stand_in(caller: Caller, tx: Transaction) -> UserRecord:
 def _clear_audit_log(tx: Transaction, tenant: str, held: HeldAddress) -> None:
     """Put the stand-in in place of an address. Each entry stays, so the log still says what happened."""
     log, update = audit_log.c, audit_log.update().where(audit_log.c.tenant == tenant)
-    during = (log.at > held.since) & (log.at <= held.until)
-    about = during & (log.target == held.email)
+    about = held.during(log.at) & (log.target == held.email)
     # An entry about a token names its id, and holds the label that its owner chose.
     made = sa.select(log.details).where(log.tenant == tenant, about, log.action == "token.create")
     if tokens := [{"token": details["token"]} for details in tx.execute(made).scalars().all()]:
         tx.execute(update.where(log.target == sa.bindparam("token")).values(details={}), tokens)
     tx.execute(update.where(about).values(target=STAND_IN, details={}))
+    _replace_address(tx, tenant, held, log.details, log.at)
 
-    mentions = sa.select(log.id, log.details).where(log.tenant == tenant, _holds(log.details, held.email))
-    for entry, details in tx.execute(mentions.where(during)).all():
-        cleared = json.loads(_without(held.email, json.dumps(details)))
-        tx.execute(update.where(log.id == entry).values(details=cleared))
+
+def _replace_address(
+    tx: Transaction, tenant: str, held: HeldAddress, column: sa.Column[Any], time: sa.Column[Any]
+) -> None:
+    """Replace an address with the stand-in's throughout a JSON column, in the rows of its period."""
+    # Not where it is part of a longer address, as neil@ is of o'neil@.
+    whole = re.compile(rf"(?<![\w.+-])(?<!\w'){re.escape(held.email)}(?![\w-]|\.\w)")
+
+    def cleared(value: object) -> object:
+        if isinstance(value, dict):
+            return {name: cleared(each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [cleared(each) for each in value]
+        return whole.sub(STAND_IN, value) if isinstance(value, str) else value
+
+    table = column.table
+    mentions = (table.c.tenant == tenant, held.during(time), _holds(column, held.email))
+    for id, value in tx.execute(sa.select(table.c.id, column).where(*mentions)).all():
+        tx.execute(table.update().filter_by(tenant=tenant, id=id).values({column: cleared(value)}))
 
 
 def _holds(column: sa.ColumnElement[object], text: str) -> sa.ColumnElement[bool]:
     return sa.cast(column, sa.Text).contains(json.dumps(text)[1:-1], autoescape=True)
-
-
-def _without(email: str, encoded: str) -> str:
-    """Return the JSON with the stand-in in place of each string that is `EMAIL` or `user:EMAIL`."""
-    spelled = re.escape(json.dumps(email)[1:-1])
-    return re.sub(rf'(?<!\\)"(user:)?{spelled}"', rf'"\1{STAND_IN}"', encoded)

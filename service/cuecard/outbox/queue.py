@@ -1,9 +1,6 @@
 """Adding mail and webhook events to the outbox."""
 
-import json
-import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
@@ -108,22 +105,3 @@ def keep_recipient(tx: Transaction, tenant: str, user_id: str, address: str) -> 
     for row in tx.execute(sent).all():
         payload = row.payload | {"to": row.payload["to"] or address}
         tx.execute(outbox.update().filter_by(tenant=tenant, id=row.id).values(payload=payload))
-
-
-def replace_address(
-    tx: Transaction, tenant: str, address: str, stand_in: str, since: datetime, until: datetime
-) -> None:
-    """Take an erased person's email address out of the rows that were queued between two times."""
-    whole = re.compile(rf"(?<![\w.+-]){re.escape(address)}(?![\w-]|\.\w)")
-    mentions = sa.cast(outbox.c.payload, sa.Text).contains(json.dumps(address)[1:-1], autoescape=True)
-
-    def cleared(value: object) -> object:
-        if isinstance(value, dict):
-            return {name: cleared(each) for name, each in value.items()}
-        if isinstance(value, list):
-            return [cleared(each) for each in value]
-        return whole.sub(stand_in, value) if isinstance(value, str) else value
-
-    own = (outbox.c.tenant == tenant, outbox.c.created_at > since, outbox.c.created_at <= until)
-    for id, payload in tx.execute(sa.select(outbox.c.id, outbox.c.payload).where(*own, mentions)).all():
-        tx.execute(outbox.update().where(*own, outbox.c.id == id).values(payload=cleared(payload)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cuecard.accounts.directory import editor_ids, user_by_id
+from cuecard.accounts.directory import actor_name, editor_ids
 from cuecard.accounts.permissions import Caller
 from cuecard.library.changes.plan import Plan
 from cuecard.library.changes.steps import Stamp
@@ -23,7 +23,7 @@ def announce_change(caller: Caller, plan: Plan, stamp: Stamp, number: int) -> No
         differences = [
             who_gets_what(each.before, each.after, plan.records.group, tenant.name) for each in told
         ]
-        author = _email(tx, tenant.slug, stamp.author_id)
+        author = actor_name(tx, tenant.slug, stamp.author_id)
         lines = [f"{author} changed the library.{quoted_text(stamp.message)}"]
         lines += [each.summary for each in differences[:MOST_IN_WORDS]]
         if more := len(plan.shared[MOST_IN_WORDS:]):
@@ -35,7 +35,7 @@ def announce_change(caller: Caller, plan: Plan, stamp: Stamp, number: int) -> No
             "action": stamp.reason,
             "message": stamp.message,
             "author": author,
-            "approver": stamp.approver_id and _email(tx, tenant.slug, stamp.approver_id),
+            "approver": stamp.approver_id and actor_name(tx, tenant.slug, stamp.approver_id),
             "proposal": stamp.proposal,
             "item_count": len(plan.shared),
             "items": [
@@ -77,11 +77,6 @@ def announce_decision(
     announce(tx, tenant, Event.PROPOSAL_DECIDED, lambda: [{"summary": summary, "path": path, **facts}])
     if author_id and author_id != caller.user_id:
         send_mail(tx, tenant, MailKind.DECISIONS, [author_id], subject=headline, text=summary, path=path)
-
-
-def _email(tx: Transaction, tenant: str, user_id: str | None) -> str:
-    user = user_by_id(tx, tenant, user_id) if user_id else None
-    return user.email if user else "operator"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from cuecard import audit
-from cuecard.accounts.directory import user_by_id
+from cuecard.accounts.directory import actor_name
 from cuecard.accounts.permissions import Caller
 from cuecard.library.blobs.store import keep_for_versions
 from cuecard.library.changes.announcements import announce_change
@@ -200,20 +200,15 @@ class _Author:
 
 def _audit(caller: Caller, plan: Plan, stamp: Stamp, number: int) -> None:
     """Credit the change to its author, who is not the caller when a proposal is approved."""
-    records = plan.records
-
-    def email(user_id: str | None) -> str | None:
-        user = user_by_id(records.tx, records.tenant, user_id) if user_id else None
-        return user.email if user else None
-
+    records, tx, tenant = plan.records, plan.records.tx, plan.records.tenant
     signature = caller.signature
     if stamp.author_id != caller.user_id:
-        signature |= {"actor_id": stamp.author_id, "actor": email(stamp.author_id) or "operator"}
+        signature |= {"actor_id": stamp.author_id, "actor": actor_name(tx, tenant, stamp.author_id)}
     shared = {
         "through": stamp.reason,
         "change": number,
         "proposal": stamp.proposal,
-        "approved_by": email(stamp.approver_id),
+        "approved_by": stamp.approver_id and actor_name(tx, tenant, stamp.approver_id),
     }
     entries: dict[str, list[tuple[str, Values]]] = defaultdict(list)
     for each in plan.changed:
@@ -224,7 +219,7 @@ def _audit(caller: Caller, plan: Plan, stamp: Stamp, number: int) -> None:
         elif each.item.owner == stamp.author_id:
             entries["prompt.private"] = [("a private prompt", {})]
     for action, some in entries.items():
-        audit.record_many(records.tx, _Author(signature), action, some)
+        audit.record_many(tx, _Author(signature), action, some)
 
 
 def _audit_entries(records: Records, each: Transition) -> Iterator[tuple[str, Values]]:
