@@ -1,5 +1,6 @@
 """Writes docs/reference/commands.md from the commands' own help."""
 
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -8,34 +9,74 @@ from cuecard.cli import main
 from cuecard.cli.commands import SECTIONS
 
 PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
+SHARED_BY = 4  # An option that this many commands take is described once.
 INTRODUCTION = """# Commands
 
-Results go to stdout and the rest to stderr. A failure exits non-zero with one message. Network commands
-find their server by [these settings](settings.md). Those that administer work on a server or on its database.
+Type each command after `cuecard`; its `--help` has more detail. Results go to stdout and the rest to
+stderr. A failure exits non-zero with one message.
 
 In a pipe, a table is tab-separated lines with no header. To start it with the column titles, put
 `--header` before the command: `cuecard --header user list > people.tsv`.
+
+## Shared options
+
+A command's heading shows which of these it takes.
 """
 
 
-def entries(command, name, parent):
-    context = click.Context(command, parent, name, terminal_width=110)
-    if isinstance(command, click.Group):
-        for child in command.list_commands(context):
-            yield from entries(command.get_command(context, child), child, context)
+def commands(name, parent):
+    """The context of this command, or of each command in this group."""
+    context = click.Context(parent.command.get_command(parent, name), parent, name)
+    if isinstance(context.command, click.Group):
+        for child in context.command.list_commands(context):
+            yield from commands(child, context)
     else:
-        command.add_help_option = False
-        yield f"### {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-        command.add_help_option = True
+        yield context
+
+
+def options(context):
+    """{an option's name: its line in a list}."""
+    found = {}
+    for option in context.command.params:
+        if isinstance(option, click.Option) and (record := option.get_help_record(context)):
+            spelling = record[0].replace("INTEGER RANGE", "N")
+            notes = option.get_help_extra(context)
+            default = f"Default: {notes['default']}." if "default" in notes else ""
+            about = " ".join(filter(None, (option.help, default, option.required and "Required.")))
+            found[max(option.opts, key=len)] = f"- `{spelling}`" + (about and f": {about}")
+    return found
+
+
+def shared_options(contexts):
+    """The lines of the common options. Where one name has several meanings, only the commonest is shared."""
+    uses = Counter(option for context in contexts for option in options(context).items())
+    shared = {}
+    for (name, line), count in uses.most_common():
+        if count >= SHARED_BY:
+            shared.setdefault(name, line)
+    return list(shared.values())
+
+
+def entry(context, shared):
+    own = options(context)
+    arguments = context.command.collect_usage_pieces(context)[1:]
+    taken = [f"[{name}]" for name, line in own.items() if line in shared]
+    heading = " ".join([context.command_path.removeprefix("cuecard "), *arguments, *taken])
+    summary = " ".join(context.command.help.split("\n\n")[0].split())
+    listed = "".join(f"{line}\n" for line in own.values() if line not in shared)
+    return f"### `{heading}`\n\n{summary}\n" + (listed and f"\n{listed}")
 
 
 def commands_page():
     root = click.Context(main, info_name="cuecard")
-    parts = [INTRODUCTION]
-    for title, section in SECTIONS.items():
-        parts.append(f"## {title}\n")
-        for name, _, _ in section:
-            parts += entries(main.get_command(root, name), name, root)
+    sections = {
+        title: [context for name, _, _ in section for context in commands(name, root)]
+        for title, section in SECTIONS.items()
+    }
+    shared = shared_options([context for section in sections.values() for context in section])
+    parts = [INTRODUCTION, "".join(f"{line}\n" for line in shared)]
+    for title, section in sections.items():
+        parts += [f"## {title}\n", *(entry(context, shared) for context in section)]
     return "\n".join(parts)
 
 

@@ -88,7 +88,7 @@ def usage(
 @click.option("--actor", metavar="EMAIL", help="Who did it: an email, or operator.")
 @click.option("--action", help="Such as user.add, or user for all of those.")
 @click.option("--target", help="What it was done to, such as a prompt's name or an email.")
-@click.option("--door", help="mcp, rest, console, oauth, sso or cli.")
+@click.option("--door", help="mcp, rest, console, oauth, sso, scim or cli.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=50, help="Entries to show. Default: 50.")
 @common_options
 def audit(
