@@ -28,6 +28,7 @@ from benchmarks.features import (
 )
 from benchmarks.load import DRIVER_CORE
 from benchmarks.results import Results, table
+from benchmarks.tenfold.timing import tenfold
 
 SECTIONS = {
     "company": compare.rates,
@@ -43,8 +44,8 @@ SECTIONS = {
     "bulk": commands.bulk,
     "interfaces": interfaces.interfaces,
 }
-# These have no target, and run only when they are named.
-EXTRAS = {"reports": reports.reports, "scim": provisioning.provisioning}
+# These run only when they are named.
+EXTRAS = {"reports": reports.reports, "scim": provisioning.provisioning, "tenfold": tenfold}
 README = Path(__file__).parents[1] / "README.md"
 MANUAL = README.with_name("docs") / "performance.md"
 TARGETS = ["Work, on one core", "Target", "Measured", "Result"]
@@ -54,7 +55,7 @@ TARGETS = ["Work, on one core", "Target", "Measured", "Result"]
 @click.argument("sections", nargs=-1, type=click.Choice([*SECTIONS, *EXTRAS]))
 @click.option("--publish", is_flag=True, help="Write the figures into docs/ and the README.")
 def main(sections: tuple[str, ...], publish: bool) -> None:
-    """Measure Cuecard on loopback: every section that has a target, unless some are named."""
+    """Measure Cuecard on loopback: the main sections, unless some are named."""
     if not shutil.which("wrk"):
         raise click.ClickException("Install wrk first")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped too
