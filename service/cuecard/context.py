@@ -1,4 +1,4 @@
-"""The request context: who is calling, and their way to the database.
+"""The request context: who is calling, and transactions on their tenant.
 
 REST, the console and MCP tools all read, write and publish through it.
 """
@@ -9,12 +9,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from starlette.responses import StreamingResponse
+
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.records import UserRecord
 from cuecard.library.actions import Intent, Result, result_for
 from cuecard.library.actions.preview import Preview, Subject, prepare_preview
 from cuecard.library.serving.catalogue import Layer
+from cuecard.reports.export import MEDIA_TYPES, Format, export
 from cuecard.storage.database import Transaction
+from cuecard.storage.paging import Page, Window
 
 if TYPE_CHECKING:  # the command line uses this module, and need not load the whole server
     from cuecard.services import Services
@@ -59,6 +63,14 @@ class Context:
             with self.write() as tx:
                 result = run(tx, intent)
         return result_for(self.caller, result)
+
+    def download(
+        self, name: str, format: Format, kind: type, fetch: Callable[[Transaction, Window], Page[Any]]
+    ) -> StreamingResponse:
+        """Stream every page of a list of the dataclass `kind`, as the file TENANT-NAME.FORMAT."""
+        saved_as = f'attachment; filename="{self.caller.tenant.slug}-{name}.{format}"'
+        chunks = export(self.services.database, fetch, kind, format)
+        return StreamingResponse(chunks, 200, {"Content-Disposition": saved_as}, MEDIA_TYPES[format])
 
     def preview(self, subject: Subject) -> Preview:
         """Render a preview, with the caller's own live data if it is for them. Call it from a thread."""

@@ -102,6 +102,12 @@ def test_people_s_words_cannot_mention_or_link_in_slack(office, receiver, site):
     assert link["elements"][0]["text"] == f"<{site.url}/library/a/history|Open in Cuecard>"
 
 
+def test_the_console_says_what_a_webhook_is_sent(office, receiver, site):
+    office.admin.post("/webhooks", 201, url=receiver.url, events=["feedback", "person.added"])
+    with visitor(site, office.admin.email) as console:
+        assert "Signed JSON for feedback, person.added." in console.get("/settings/webhooks").text
+
+
 def test_a_failing_receiver_is_retried_then_shown_and_can_be_sent_to_again(office, receiver, site):
     receiver.status = 500
     with visitor(site, office.admin.email) as console:

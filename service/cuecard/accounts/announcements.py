@@ -24,7 +24,7 @@ def announce_people(
     changed: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
     """Queue the event, a hundred people at a time. `changed` has the names of each one's changed fields."""
-    actor, verb = caller.signature["actor"], event.partition(".")[2]
+    actor, verb = caller.name, event.partition(".")[2]
     people = [user for user in people if user.email != STAND_IN]
 
     def payloads() -> Iterator[Json]:

@@ -100,9 +100,14 @@ class Caller:
         return None if self.user is None else self.user.id
 
     @property
+    def name(self) -> str:
+        """What the audit log and notifications call the caller."""
+        return self.operator_name if self.user is None else self.user.email
+
+    @property
     def signature(self) -> dict[str, str | None]:
-        actor = self.operator_name if self.kind is CallerKind.OPERATOR else self.account.email
-        return {"tenant": self.tenant.slug, "actor_id": self.user_id, "actor": actor, "door": self.door}
+        """The caller's columns in an audit entry."""
+        return {"tenant": self.tenant.slug, "actor_id": self.user_id, "actor": self.name, "door": self.door}
 
     def may(self, permission: Permission) -> bool:
         return self.role in permission.roles and permission.scope in self.scopes

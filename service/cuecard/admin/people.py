@@ -1,4 +1,4 @@
-"""What an admin does to a person's access: inviting, resetting, disabling, unlinking and erasing.
+"""What an admin does to a person's access: inviting, resetting, disabling and unlinking.
 
 Every interface calls these. To add or edit records, one or thousands, see `accounts/users.py`.
 """
@@ -11,7 +11,6 @@ from cuecard.accounts.permissions import Caller, Permission
 from cuecard.accounts.records import UserRecord
 from cuecard.accounts.search import read_person
 from cuecard.accounts.users import Edit, add_user, update_user
-from cuecard.admin.erasure import erase_user
 from cuecard.admin.invitations import Invitation, mail_invitations, mail_reset
 from cuecard.errors import Conflict
 from cuecard.sign_in import links
@@ -76,8 +75,3 @@ def unlink(caller: Caller, tx: Transaction, email: str) -> UserRecord:
     if stored_hash(tx, caller.tenant.slug, user.id):
         remove_password(caller, tx, user)
     return user
-
-
-def erase(caller: Caller, tx: Transaction, email: str) -> None:
-    """Delete a person and all that was theirs alone. What they shared stays."""
-    erase_user(caller, tx, email)

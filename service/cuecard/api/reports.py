@@ -1,6 +1,5 @@
 """Usage and the audit log, to read and to export."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any
@@ -12,11 +11,10 @@ from cuecard.accounts.search import PeopleFilter, find_people
 from cuecard.api.context import Call, Paging
 from cuecard.reports import adoption, copies, usage
 from cuecard.reports.audit import AuditEntry, AuditFilter, read_audit
-from cuecard.reports.export import MEDIA_TYPES, Format, export
+from cuecard.reports.export import Format
 from cuecard.reports.overview import Overview, overview
 from cuecard.reports.period import Period
-from cuecard.storage.database import Transaction
-from cuecard.storage.paging import Page, Window
+from cuecard.storage.paging import Page
 
 router = APIRouter(tags=["Activity"])
 
@@ -88,8 +86,7 @@ def list_unused_prompts(call: Call, period: Days, window: Paging) -> Page[adopti
 @router.get("/usage/unused/export", **_file_of(adoption.UnusedPrompt))
 def export_unused_prompts(call: Call, period: Days, format: Format = "csv") -> StreamingResponse:
     """Editors and admins. Every released prompt that nobody has run since the period began."""
-    return _download(
-        call,
+    return call.download(
         "unused",
         format,
         adoption.UnusedPrompt,
@@ -123,8 +120,8 @@ def list_holders(call: Call, name: str, window: Paging) -> Page[copies.CopyHolde
 @router.get("/usage/export", **_file_of(usage.UsageRow))
 def export_usage(call: Call, period: Days, format: Format = "csv") -> StreamingResponse:
     """Editors and admins. A row for each day, prompt, version, team and client."""
-    return _download(
-        call, "usage", format, usage.UsageRow, lambda tx, at: usage.usage_rows(call.caller, tx, period, at)
+    return call.download(
+        "usage", format, usage.UsageRow, lambda tx, at: usage.usage_rows(call.caller, tx, period, at)
     )
 
 
@@ -138,14 +135,4 @@ def read_audit_log(call: Call, wanted: Wanted, window: Paging) -> Page[AuditEntr
 @router.get("/audit/export", **_file_of(AuditEntry))
 def export_audit_log(call: Call, wanted: Wanted, format: Format = "csv") -> StreamingResponse:
     """Admins only. Every entry that matches, newest first."""
-    return _download(
-        call, "audit", format, AuditEntry, lambda tx, at: read_audit(call.caller, tx, wanted, at)
-    )
-
-
-def _download(
-    call: Call, name: str, format: Format, kind: type, fetch: Callable[[Transaction, Window], Page[Any]]
-) -> StreamingResponse:
-    saved_as = {"Content-Disposition": f'attachment; filename="{call.caller.tenant.slug}-{name}.{format}"'}
-    chunks = export(call.services.database, fetch, kind, format)
-    return StreamingResponse(chunks, headers=saved_as, media_type=MEDIA_TYPES[format])
+    return call.download("audit", format, AuditEntry, lambda tx, at: read_audit(call.caller, tx, wanted, at))

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from cuecard.accounts.permissions import Permission
 from cuecard.conflicts import fingerprint, require_unchanged
@@ -21,11 +21,12 @@ from cuecard.errors import CuecardError, Invalid
 from cuecard.library.actions import Intent, Result
 from cuecard.library.actions.proposals import attention
 from cuecard.prompts.parsing.file import normalise
-from cuecard.reports.export import MEDIA_TYPES, Format, export
+from cuecard.reports.export import Format
 from cuecard.sign_in.sessions import Sessions
 from cuecard.storage.database import Transaction
-from cuecard.storage.paging import Page, Window
-from cuecard.web.pages import field, form_of, page, redirect, retry_after
+from cuecard.storage.paging import Window
+from cuecard.web.pages import field, form_of, page, redirect
+from cuecard.web.problems import retry_after
 
 T = TypeVar("T")
 
@@ -145,13 +146,10 @@ class PageContext(Context):
             return self.done(f"/review/{result.proposal}", " ".join([news, *result.notes]))
         return self.done(url, self.say.outcome(result))
 
-    def download(self, name: str, kind: type, fetch: Callable[[Transaction, Window], Page[Any]]) -> Response:
-        format: Format = "json" if self.text("format") == "json" else "csv"
-        saved_as = {
-            "Content-Disposition": f'attachment; filename="{self.caller.tenant.slug}-{name}.{format}"'
-        }
-        chunks = export(self.services.database, fetch, kind, format)
-        return StreamingResponse(chunks, headers=saved_as, media_type=MEDIA_TYPES[format])
+    @property
+    def format(self) -> Format:
+        """The format that a download asks for."""
+        return "json" if self.text("format") == "json" else "csv"
 
     def _render(self, template: str, status: int, values: Mapping[str, Any]) -> Response:
         shared = {

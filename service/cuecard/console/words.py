@@ -45,8 +45,6 @@ class Words:
         return _KINDS[kind_of(name)]
 
     def count(self, number: int, noun: str = "") -> str:
-        if noun == "person" and number != 1:
-            return f"{number:,} people"
         return counted(number, noun) if noun else f"{number:,}"
 
     def size(self, count: int) -> str:

@@ -103,9 +103,8 @@ def store(
     if not comparison.pairs or (comparison.error and earlier and not earlier.comparison.error):
         return
     key = {"tenant": caller.tenant.slug, "proposal": number, "step": step}
-    tx.execute(proposal_answers.delete().filter_by(**key))
     made = {"user_id": caller.account.id, "model": model, "created_at": now()}
-    tx.insert(proposal_answers, {**key, **made, "comparison": asdict(comparison)})
+    tx.put(proposal_answers, {**key, **made, "comparison": asdict(comparison)})
 
 
 def list_stored(caller: Caller, tx: Transaction, number: int) -> list[StoredComparison]:

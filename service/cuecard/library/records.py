@@ -25,6 +25,7 @@ from cuecard.library.tables import changes, includes, prompts, releases, version
 from cuecard.prompts import PromptFile, check, kind_of, misreadings, path_for, with_fields
 from cuecard.prompts.audience import MEMBERS, PUBLIC
 from cuecard.skills.version import parse_item
+from cuecard.storage.bulk import batches
 from cuecard.storage.database import Transaction
 
 
@@ -64,7 +65,6 @@ Row = sa.Row[*tuple[Any, ...]]
 Query = sa.Select[*tuple[Any, ...]]
 Key = tuple[str | None, str]  # the owner of a private item, and the name
 
-_BATCH = 5_000  # well under either database's limit on parameters
 _USER = users.alias()  # made once, since an alias copies every column
 
 _RELEASES = sa.select(
@@ -120,9 +120,8 @@ class Item:
 
 def in_batches(tx: Transaction, query: Query, column: Any, values: Iterable[Any]) -> Iterator[Row]:
     """Yield the query's rows whose `column` is among any number of values."""
-    wanted = list(values)
-    for start in range(0, len(wanted), _BATCH):
-        yield from tx.execute(query.where(column.in_(wanted[start : start + _BATCH]))).all()
+    for batch in batches(list(values)):
+        yield from tx.execute(query.where(column.in_(batch))).all()
 
 
 def email_of(user_id: sa.Column[Any], label: str) -> sa.Label[Any]:

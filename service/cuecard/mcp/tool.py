@@ -43,12 +43,8 @@ class Tool:
         writes: bool = False,
         tenants: Collection[str] | None = None,
     ) -> None:
-        self.function, self.name, self.public, self.writes = (
-            function,
-            name or function.__name__,
-            public,
-            writes,
-        )
+        self.function, self.name = function, name or function.__name__
+        self.public, self.writes = public, writes
         self.tenants = slugs_of(tenants)
         self.permission = Permission.WRITE if writes else None  # what a signed-in caller needs
         parameters = inspect.signature(function, eval_str=True).parameters

@@ -66,8 +66,7 @@ def find_client(tx: Transaction, client_id: str) -> OAuthClient | None:
 
 
 def save_client(tx: Transaction, client: OAuthClient) -> None:
-    row = asdict(client)
-    tx.execute(tx.upsert(oauth_clients).values(row).on_conflict_do_update(index_elements=["id"], set_=row))
+    tx.put(oauth_clients, asdict(client))
 
 
 def keep_client(tx: Transaction, client: OAuthClient) -> bool:

@@ -172,12 +172,11 @@ class Consent:
         return form_page("oauth/consent.html", self._person(caller) | values, error)
 
     def _person(self, caller: Caller) -> dict[str, object]:
-        assert caller.user is not None
         with self._database.read() as tx:
-            handovers, zone = own_handovers(caller, tx), ZoneInfo(caller.user.timezone)
+            handovers, zone = own_handovers(caller, tx), ZoneInfo(caller.account.timezone)
         return {
             "organisation": caller.tenant.name,
-            "email": caller.user.email,
+            "email": caller.account.email,
             "releases": caller.may(Permission.RELEASE),
             "handovers": [(f"{at.astimezone(zone):%d %b, %H:%M %Z}", how) for at, how in handovers],
         }

@@ -29,7 +29,7 @@ from cuecard.sign_in.credentials import tenant_of
 from cuecard.sign_in.throttle import Throttle, network
 from cuecard.tokens.resources import JWKS, METADATA
 from cuecard.web.exchange import exchange_of
-from cuecard.web.pages import retry_after
+from cuecard.web.problems import retry_after
 
 TOKEN, REGISTER, REVOKE, DEVICE = "/oauth/token", "/oauth/register", "/oauth/revoke", "/oauth/device"
 GRANT_TYPES = [CodeGrant.GRANT_TYPE, RefreshGrant.GRANT_TYPE, DeviceGrant.GRANT_TYPE]

@@ -61,10 +61,9 @@ class Server(AuthorizationServer[AuthlibClient, GrantTerms, Response]):
             if not clients.keep_client(tx, app):
                 raise InvalidGrantError("The app has been removed")
             caller = approval.caller
-            assert caller.user is not None
             lifetime = sign_in_options(tx, caller.tenant.slug).lifetime
             approval.token = record_token(
-                caller, tx, caller.user, approval.scopes, lifetime, app.name, app.id
+                caller, tx, caller.account, approval.scopes, lifetime, app.name, app.id
             )
         token, issued = replace(approval.token, scopes=approval.narrowed(request.scopes)), now()
         expires = min(

@@ -31,7 +31,8 @@ def nearest(typed: str, known: Iterable[str], likeness: float = 0.6) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    plural = "people" if noun == "person" else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 class Report:

@@ -79,8 +79,7 @@ def record_copies(caller: Caller, tx: Transaction, computer: str, copies: Sequen
         }
         for skill, version in sorted(known)
     ]
-    if rows:
-        tx.execute(skill_copies.insert(), rows)
+    tx.insert(skill_copies, rows)
 
 
 def skills_on_disk(caller: Caller, tx: Transaction, window: Window) -> Page[SkillOnDisk]:

@@ -10,10 +10,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from cuecard import limits
-from cuecard.errors import CuecardError, Forbidden, Throttled, Unauthenticated, Unavailable
+from cuecard.errors import CuecardError, Forbidden, Unauthenticated, Unavailable
 from cuecard.scim.connection import BASE_PATH, authenticate, base_url, record_call
 from cuecard.services import Services
 from cuecard.web.exchange import exchange_of
+from cuecard.web.problems import retry_after
 from cuecard.web.wide_json import refuse_wide_json
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -77,9 +78,7 @@ def _error(error: CuecardError) -> Response:
     headers = {"Allow": error.facts["allow"]} if "allow" in error.facts else {}
     if isinstance(error, Unauthenticated):
         headers["WWW-Authenticate"] = 'Bearer realm="SCIM"'
-    if isinstance(error, Throttled | Unavailable):
-        headers["Retry-After"] = str(error.retry_after)
-    return _response(status, body, headers)
+    return retry_after(_response(status, body, headers), error)
 
 
 def _response(status: int, body: dict[str, Any] | None, headers: dict[str, str]) -> Response:

@@ -19,9 +19,8 @@ from cuecard.admin.teams import delete_team
 from cuecard.errors import Conflict, Invalid
 from cuecard.scim.schemas import GroupMember, ScimGroup
 from cuecard.scim.users import LONGEST_ID, visible_users
+from cuecard.storage.bulk import batches
 from cuecard.storage.database import Transaction
-
-_IDS_IN_A_QUERY = 5_000
 
 
 class GroupStore:
@@ -114,8 +113,7 @@ class GroupStore:
         if not ids:
             return
         team = next(each for each in all_teams(self._tx, self._tenant).values() if each.id == team_id)
-        for start in range(0, len(ids), _IDS_IN_A_QUERY):
-            named = users.c.id.in_(ids[start : start + _IDS_IN_A_QUERY])
+        for named in map(users.c.id.in_, batches(ids)):
             pairs = []
             for user in users_where(self._tx, self._tenant, named, visible_users(self._tenant)):
                 others = tuple(each for each in user.teams if each.id != team_id)
@@ -137,8 +135,7 @@ class GroupStore:
             "external_id": sent.external_id,
             "deleted": deleted,
         }
-        upsert = self._tx.upsert(scim_groups).values(tenant=self._tenant, team_id=team_id, **row)
-        self._tx.execute(upsert.on_conflict_do_update(index_elements=["tenant", "team_id"], set_=row))
+        self._tx.put(scim_groups, {"tenant": self._tenant, "team_id": team_id, **row})
 
     def _require_free(self, name: str, but_for: str = "") -> None:
         query = sa.select(scim_groups.c.team_id).where(scim_groups.c.team_id != but_for)

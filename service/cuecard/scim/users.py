@@ -147,8 +147,7 @@ class UserStore:
             "disabled": not after.active and (before.active or may_enable),
             "deleted": False,
         }
-        upsert = self._tx.upsert(scim_users).values(tenant=self._tenant, user_id=after.id, **row)
-        self._tx.execute(upsert.on_conflict_do_update(index_elements=["tenant", "user_id"], set_=row))
+        self._tx.put(scim_users, {"tenant": self._tenant, "user_id": after.id, **row})
         if account is not None and (link is None or link.deleted):
             audit.record(self._tx, self._caller, "scim.adopt", after.email)
         return after.id

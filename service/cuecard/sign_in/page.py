@@ -23,7 +23,8 @@ from cuecard.sign_in.throttle import Throttle, claimed_network, network
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import tenants
 from cuecard.tokens.outside.identities import has_lapsed
-from cuecard.web.pages import field, form_of, local_path, page, redirect, retry_after
+from cuecard.web.pages import field, form_of, local_path, page, redirect
+from cuecard.web.problems import retry_after
 
 FORGOTTEN = "/forgot-password"
 WRONG = "That email and password do not match"

@@ -16,8 +16,7 @@ _WRONG = "That is not your current password"
 
 def change_password(services: Services, caller: Caller, current: str, new: str, next_path: str) -> Response:
     """Change the caller's password, which ends their browser sessions. The response starts a new one."""
-    database, tenant, user = services.database, caller.tenant.slug, caller.user
-    assert user
+    database, tenant, user = services.database, caller.tenant.slug, caller.account
     with database.write(None) as tx:
         sign_in_options(tx, tenant).require_passwords()
         GUESSES.count(tx, services.vault, tenant, user.id)

@@ -104,7 +104,7 @@ class Sessions:
         if caller := self.caller(request, "oauth"):
             with self._database.write(caller.tenant.slug) as tx:
                 SESSIONS.delete(tx, self._vault, self._cookie.read(request))
-                audit.record(tx, caller, "sign_out", str(caller.signature["actor"]))
+                audit.record(tx, caller, "sign_out", caller.name)
         response = redirect(local_path(request.query_params.get("next", SIGN_IN)))
         self._cookie.set(response, "", timedelta())
         return response

@@ -60,6 +60,12 @@ class Transaction:
         if values:
             self.connection.execute(table.insert(), values)
 
+    def put(self, table: sa.Table, row: Mapping[str, Any]) -> None:
+        """Insert a row, or update the one that has its primary key."""
+        rest = {name: value for name, value in row.items() if name not in table.primary_key.columns}
+        insert = self.upsert(table).values(row)
+        self.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=rest))
+
     def upsert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
         """Return an insert that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
         return sqlite.insert(table) if self.connection.dialect.name == "sqlite" else postgresql.insert(table)
@@ -171,7 +177,7 @@ class Database:
 
 
 def kept(column: sa.ColumnElement[str], *, skip_locked: bool = False) -> sa.Select[str]:
-    """Selects rows that then cannot be deleted until this write ends. Changing them does not wait."""
+    """Select rows, and lock them against deletion until this write ends. Updates to them do not wait."""
     return sa.select(column).with_for_update(read=True, key_share=True, skip_locked=skip_locked)
 
 

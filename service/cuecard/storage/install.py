@@ -12,8 +12,7 @@ def fact(tx: Transaction, name: str) -> str | None:
 
 
 def record_fact(tx: Transaction, name: str, value: str) -> None:
-    insert = tx.upsert(install).values(name=name, value=value)
-    tx.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": value}))
+    tx.put(install, {"name": name, "value": value})
 
 
 def record_url(tx: Transaction, url: str) -> None:

@@ -73,7 +73,7 @@ def create_token(
     *,
     scopes: Collection[str] = (),
     seconds: int | None = None,
-    label: str = "Personal token",
+    label: str | None = None,
 ) -> tuple[Token, str]:
     """Make a token for MCP and REST. Returns its record and the JWT.
 
@@ -98,6 +98,8 @@ def create_token(
         raise Invalid(f"{user.email} must use company sign-in again before any token of theirs works")
     lifetime = timedelta(seconds=check_lifetime(seconds))
     wanted = _chosen_scopes(scopes, scopes_of(user.role) & caller.scopes)
+    if label is None:
+        label = "Service token" if user.service else "Personal token"
     token = record_token(caller, tx, user, wanted, lifetime, label)
     return token, issuer.sign(tx, token, audiences, token.expires_at)
 

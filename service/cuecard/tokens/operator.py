@@ -63,10 +63,8 @@ class OperatorEntry:
 
 def create_operator_token(tx: Transaction, issuer: Issuer, label: str, seconds: int | None = None) -> str:
     """Return the JWT. Only the command line on the server's own machine calls this: no route does."""
-    lifetime, created = (
-        timedelta(seconds=check_lifetime(DEFAULT_SECONDS if seconds is None else seconds)),
-        now(),
-    )
+    lifetime = timedelta(seconds=check_lifetime(DEFAULT_SECONDS if seconds is None else seconds))
+    created = now()
     record = OperatorToken(new_id(), fields.line(label, "token label", 100), created, created + lifetime)
     tx.insert(operator_tokens, asdict(record))
     Operator().record(tx, "token.create", record.id)

@@ -20,8 +20,9 @@ from starlette.routing import Match, Route
 from starlette.types import Scope
 
 from cuecard import limits
-from cuecard.errors import CuecardError, Forbidden, Invalid, Throttled, Unavailable
+from cuecard.errors import CuecardError, Forbidden, Invalid
 from cuecard.web.assets import asset_url
+from cuecard.web.problems import retry_after
 
 _POLICY = (
     "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self' data:; "
@@ -77,12 +78,6 @@ def notice(heading: str, message: str, status: int = 200, *, link: tuple[str, st
     """A page with one thing to say. `link` is a label and where it leads."""
     values = {"heading": heading, "message": message, "failed": status >= 400, "link": link}
     return page("web/notice.html", values, status)
-
-
-def retry_after(response: Response, error: CuecardError | None) -> Response:
-    if isinstance(error, Throttled | Unavailable):
-        response.headers["Retry-After"] = str(error.retry_after)
-    return response
 
 
 def redirect(url: str) -> Response:

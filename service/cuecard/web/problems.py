@@ -1,4 +1,4 @@
-"""Errors as HTTP: an RFC 9457 body, with an RFC 6750 challenge when the token is the trouble."""
+"""Errors as HTTP: an RFC 9457 body, with an RFC 6750 challenge for a missing or refused token."""
 
 import json
 from http import HTTPStatus
@@ -24,8 +24,6 @@ def refusal(error: CuecardError, exchange: Exchange) -> Response:
             for each in error.problems
         ]
     headers = {}
-    if isinstance(error, Throttled | Unavailable):
-        headers["Retry-After"] = str(error.retry_after)
     if isinstance(error, Unauthenticated | InsufficientScope):
         # RFC 6750 3.1: a request that carried no token gets no error code.
         if isinstance(error, BadToken | InsufficientScope):
@@ -40,7 +38,14 @@ def refusal(error: CuecardError, exchange: Exchange) -> Response:
             parameters.append(f'resource_metadata="{exchange.url}{exchange.metadata_path}"')
         parameters.append(f'scope="{" ".join(scopes)}"')
         headers["WWW-Authenticate"] = f"Bearer {', '.join(parameters)}"
-    return problem(error.status, error.worded(HINTS).message, headers, **extra)
+    return retry_after(problem(error.status, error.worded(HINTS).message, headers, **extra), error)
+
+
+def retry_after(response: Response, error: CuecardError | None) -> Response:
+    """Add the header that says when to try again, if the error is a temporary one."""
+    if isinstance(error, Throttled | Unavailable):
+        response.headers["Retry-After"] = str(error.retry_after)
+    return response
 
 
 def _coded(fault: CuecardError | Problem) -> dict[str, Any]:

@@ -90,8 +90,7 @@ def password_stamp(tx: Transaction, tenant: str, user_id: str) -> str:
 def set_password(caller: Caller, tx: Transaction, user: UserRecord, hashed: str) -> None:
     caller.require(Permission.MANAGE_OWN_ACCOUNT if caller.user_id == user.id else Permission.MANAGE_PEOPLE)
     user.require_person("have a password")
-    insert = tx.upsert(passwords).values(tenant=caller.tenant.slug, user_id=user.id, hash=hashed)
-    tx.execute(insert.on_conflict_do_update(index_elements=["tenant", "user_id"], set_={"hash": hashed}))
+    tx.put(passwords, {"tenant": caller.tenant.slug, "user_id": user.id, "hash": hashed})
     audit.record(tx, caller, "password.set", user.email)
 
 

@@ -19,12 +19,10 @@ from cuecard.accounts.credentials.tables import (
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.provisioning.tables import scim_connections
 from cuecard.accounts.tables import users
+from cuecard.storage.bulk import batches
 from cuecard.storage.database import Transaction
 from cuecard.storage.revisions import Topic
 from cuecard.storage.schema import now
-
-# Both databases limit the values in one statement.
-_BATCH = 5_000
 
 
 def end_credentials(caller: Caller, tx: Transaction, user_ids: Sequence[str]) -> None:
@@ -33,7 +31,7 @@ def end_credentials(caller: Caller, tx: Transaction, user_ids: Sequence[str]) ->
     That includes the links that they made for other people, since whoever has a link can use it.
     """
     tenant = caller.tenant.slug
-    for batch in _batches(user_ids):
+    for batch in batches(user_ids):
         sign_out_everywhere(caller, tx, batch, personal_tokens=True)
         held = password_links.c.user_id.in_(batch) | password_links.c.made_by.in_(batch)
         tx.execute(password_links.delete().where(password_links.c.tenant == tenant, held))
@@ -65,7 +63,7 @@ def sign_out_everywhere(
 
 def end_links(tx: Transaction, tenant: str, user_ids: Sequence[str]) -> None:
     """End these people's invitation and reset links."""
-    for batch in _batches(user_ids):
+    for batch in batches(user_ids):
         tx.execute(
             password_links.delete().filter_by(tenant=tenant).where(password_links.c.user_id.in_(batch))
         )
@@ -81,10 +79,6 @@ def revoke_where(caller: Caller, tx: Transaction, condition: sa.ColumnElement[bo
         audit.record_many(tx, caller, "token.revoke", [(row.id, {"label": row.label}) for row in revoked])
         for row in revoked:
             tx.changed(tenant, Topic.USER, row.user_id)
-        conditions += [tokens.c.parent_id.in_(batch) for batch in _batches([row.id for row in revoked])]
+        conditions += [tokens.c.parent_id.in_(batch) for batch in batches(row.id for row in revoked)]
         count += len(revoked)
     return count
-
-
-def _batches(ids: Sequence[str]) -> list[Sequence[str]]:
-    return [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]

@@ -18,6 +18,7 @@ from cuecard.accounts.tables import users
 from cuecard.accounts.teams import all_teams, extend_teams, save_teams
 from cuecard.accounts.users import Edit, changed_fields, edited, new_user, save_users
 from cuecard.errors import CuecardError, Invalid, Problem
+from cuecard.prompts.wording import counted
 from cuecard.storage.database import Transaction
 
 MOST_PROBLEMS = 100
@@ -195,9 +196,7 @@ def _pairs(
 
 def _refusal(problems: dict[int, Problem]) -> Invalid:
     count = len(problems)
-    words = (
-        f"over {MOST_PROBLEMS} problems" if count > MOST_PROBLEMS else f"{count} problem{'s' * (count > 1)}"
-    )
+    words = f"over {MOST_PROBLEMS} problems" if count > MOST_PROBLEMS else counted(count, "problem")
     listed = [problems[index] for index in sorted(problems)[:MOST_PROBLEMS]]
     return Invalid(f"Nothing was imported: the file has {words}", listed)
 

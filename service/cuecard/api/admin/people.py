@@ -13,6 +13,7 @@ from cuecard.accounts.search import PeopleFilter, find_people, read_person
 from cuecard.accounts.service_accounts import add_service_account
 from cuecard.accounts.users import Edit, add_user, update_user
 from cuecard.admin import people
+from cuecard.admin.erasure import erase_user
 from cuecard.admin.invitations import Invitation, invite_newcomers
 from cuecard.api.context import Call, Paging
 from cuecard.api.etags import IfMatch, require_current
@@ -146,7 +147,7 @@ def erase_person(call: Call, email: str, if_match: IfMatch = None) -> None:
     """Admins only. Deletes the account and its private prompts for good. What the person shared stays."""
     with call.write() as tx:
         require_current(if_match, Person.of(read_person(call.caller, tx, email)))
-        people.erase(call.caller, tx, email)
+        erase_user(call.caller, tx, email)
 
 
 def _link(made: Invitation) -> PasswordLink:

@@ -3,14 +3,12 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from cuecard.accounts.credentials.lockout import has_shell
-from cuecard.accounts.permissions import Permission
 from cuecard.admin import people
 from cuecard.api.context import Call
 from cuecard.api.etags import IfMatch, require_current
 from cuecard.api.models import Input
 from cuecard.sign_in.sso import providers
-from cuecard.sign_in.sso.checks import Check, run_checks, try_new_secret
+from cuecard.sign_in.sso.checks import Check, redirect_uri_of, run_checks, try_new_secret
 
 router = APIRouter(tags=["Company sign-in"])
 
@@ -69,8 +67,7 @@ def get_provider(call: Call) -> ProviderSettings:
 @router.patch("/sso")
 def set_provider(call: Call, edit: ProviderEdit, if_match: IfMatch = None) -> ProviderSettings:
     """Admins only. Sets up or changes the provider. What is left out stays, and a list is replaced whole."""
-    if edit.secret is not None and not has_shell(call.caller):
-        _try_secret_if_passwords_are_off(call, edit, edit.secret)
+    try_new_secret(call, edit.secret, edit.issuer, edit.client_id, edit.passwords)
     with call.write() as tx:
         if if_match is not None:
             require_current(if_match, _shown(call, providers.get_provider(call.caller, tx)))
@@ -90,7 +87,7 @@ def test_provider(call: Call) -> ProviderChecks:
     """Admins only. Checks the provider's discovery document, its keys, and the client id and secret."""
     with call.read() as tx:
         provider = providers.get_provider(call.caller, tx)
-    return ProviderChecks(checks=run_checks(call.services, call.caller.tenant.slug, provider))
+    return ProviderChecks(checks=run_checks(call, provider))
 
 
 @router.delete("/sso/links/{email:path}", status_code=204)
@@ -100,20 +97,5 @@ def unlink_person(call: Call, email: str) -> None:
         people.unlink(call.caller, tx, email)
 
 
-def _try_secret_if_passwords_are_off(call: Call, edit: ProviderEdit, secret: str) -> None:
-    call.caller.require(Permission.MANAGE_SETTINGS)
-    with call.read() as tx:
-        saved = providers.find_provider(tx, call.caller.tenant.slug)
-    # With passwords off, another client id is refused whatever its secret.
-    if saved and edit.client_id in (None, saved.client_id) and edit.issuer in (None, saved.issuer):
-        passwords = saved.passwords if edit.passwords is None else edit.passwords
-        if not passwords:
-            try_new_secret(call.services, call.caller.tenant.slug, saved, secret)
-
-
 def _shown(call: Call, provider: providers.Provider) -> ProviderSettings:
-    return ProviderSettings(**provider.shown, redirect_uri=_redirect_uri(call))
-
-
-def _redirect_uri(call: Call) -> str:
-    return call.services.url + providers.callback_path(call.caller.tenant.slug)
+    return ProviderSettings(**provider.shown, redirect_uri=redirect_uri_of(call))

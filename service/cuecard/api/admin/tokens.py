@@ -66,7 +66,6 @@ def create_token(call: Call, wanted: TokenRequest) -> NewToken:
     """
     with call.write() as tx:
         owner = _owner(call, tx, wanted.user)
-        usual_label = "Service token" if owner.service else "Personal token"
         record, signed = issuing.create_token(
             call.caller,
             tx,
@@ -74,7 +73,7 @@ def create_token(call: Call, wanted: TokenRequest) -> NewToken:
             owner,
             scopes=wanted.scopes or (),
             seconds=wanted.ttl,
-            label=usual_label if wanted.label is None else wanted.label,
+            label=wanted.label,
         )
     return NewToken(**vars(record), user=owner.email, token=signed)
 

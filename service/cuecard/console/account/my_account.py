@@ -4,8 +4,8 @@ from starlette.responses import Response
 
 from cuecard.accounts.credentials import passwords
 from cuecard.accounts.fields import LONGEST_ABOUT
-from cuecard.accounts.permissions import Scope
 from cuecard.console.account.profile import form_values, own_briefing
+from cuecard.console.account.tokens import REVOKED, live_tokens, token_from_form
 from cuecard.console.context import PageContext, arrive
 from cuecard.messaging import mail_settings
 from cuecard.outbox import mail_is_on
@@ -17,9 +17,6 @@ from cuecard.tokens.handovers import own_handovers
 from cuecard.tokens.outside.identities import lapses_at
 from cuecard.web.pages import field
 
-_SCOPES = {"write": [Scope.READ, Scope.WRITE], "all": []}
-_DAY = 24 * 3600
-
 
 def show(ctx: PageContext) -> Response:
     slug = ctx.caller.tenant.slug
@@ -29,7 +26,7 @@ def show(ctx: PageContext) -> Response:
         handovers = own_handovers(ctx.caller, tx)
         sources = source_names(tx, slug)
         mail = mail_settings.own_choices(ctx.caller, tx) if mail_is_on(tx) else None
-    live = _live_tokens(ctx)
+        live = live_tokens(ctx, tx, ctx.user)
     return ctx.page(
         "account/account",
         profile=ctx.user.profile,
@@ -56,26 +53,12 @@ def set_password(ctx: PageContext) -> Response:
 
 def add_token(ctx: PageContext) -> Response:
     with ctx.write() as tx:
-        _, signed = issuing.create_token(
-            ctx.caller,
-            tx,
-            ctx.services.issuer,
-            ctx.user,
-            scopes=ctx.choice("access", _SCOPES, [Scope.READ]),
-            seconds=(ctx.number("days") or 0) * _DAY or issuing.DEFAULT_SECONDS,
-            label=ctx.text("label"),
-        )
-    tokens = [token for token in _live_tokens(ctx) if not token.client_id]
+        signed = token_from_form(ctx, tx, ctx.user)
+        tokens = [token for token in live_tokens(ctx, tx, ctx.user) if not token.client_id]
     return ctx.piece("account/new_token", signed=signed, tokens=tokens)
 
 
 def revoke(ctx: PageContext) -> Response:
     with ctx.write() as tx:
         issuing.revoke_token(ctx.caller, tx, ctx.text("token_id"))
-    return ctx.done("/account", "Revoked. It no longer works anywhere.")
-
-
-def _live_tokens(ctx: PageContext) -> list[issuing.Token]:
-    with ctx.read() as tx:
-        found = issuing.list_tokens(ctx.caller, tx, ctx.user.id)
-    return [token for _, token in reversed(found) if token.revoked_at is None]
+    return ctx.done("/account", REVOKED)

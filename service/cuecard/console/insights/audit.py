@@ -84,7 +84,9 @@ def show(ctx: PageContext) -> Response:
 
 def download(ctx: PageContext) -> Response:
     wanted = _wanted(ctx)
-    return ctx.download("audit", AuditEntry, lambda tx, at: read_audit(ctx.caller, tx, wanted, at))
+    return ctx.download(
+        "audit", ctx.format, AuditEntry, lambda tx, at: read_audit(ctx.caller, tx, wanted, at)
+    )
 
 
 def _wanted(ctx: PageContext) -> AuditFilter:

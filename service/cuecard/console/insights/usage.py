@@ -66,10 +66,13 @@ def download(ctx: PageContext) -> Response:
     if ctx.text("unused"):
         return ctx.download(
             "unused",
+            ctx.format,
             adoption.UnusedPrompt,
             lambda tx, at: adoption.unused_prompts(ctx.caller, tx, period, at),
         )
-    return ctx.download("usage", usage.UsageRow, lambda tx, at: usage.usage_rows(ctx.caller, tx, period, at))
+    return ctx.download(
+        "usage", ctx.format, usage.UsageRow, lambda tx, at: usage.usage_rows(ctx.caller, tx, period, at)
+    )
 
 
 def _period(ctx: PageContext) -> Period:

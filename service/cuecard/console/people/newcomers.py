@@ -30,4 +30,4 @@ def export_links(ctx: PageContext) -> Response:
     with ctx.write() as tx:
         invited = invite_newcomers(ctx.caller, tx, ctx.services.issuer, by_mail=False)
     rows = Page([LinkRow(each.user.email, each.user.name, each.url) for each in invited], None)
-    return ctx.download("invitations", LinkRow, lambda *_: rows)
+    return ctx.download("invitations", ctx.format, LinkRow, lambda *_: rows)

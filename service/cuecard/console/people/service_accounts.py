@@ -2,19 +2,16 @@
 
 from starlette.responses import Response
 
-from cuecard.accounts.permissions import Scope
 from cuecard.accounts.records import UserRecord
 from cuecard.accounts.search import PeopleFilter, find_people, read_person
 from cuecard.accounts.service_accounts import add_service_account
 from cuecard.accounts.users import Edit, update_user
+from cuecard.console.account.tokens import REVOKED, live_tokens, token_from_form
 from cuecard.console.context import PageContext
 from cuecard.console.words import link
 from cuecard.errors import NotFound
 from cuecard.storage.database import Transaction
 from cuecard.tokens import issuing
-
-_SCOPES = {"dry-run": [Scope.DRY_RUN], "write": [Scope.READ, Scope.WRITE], "all": []}
-_DAY = 24 * 3600
 
 
 def show_all(ctx: PageContext) -> Response:
@@ -32,7 +29,7 @@ def add(ctx: PageContext) -> Response:
 def show(ctx: PageContext) -> Response:
     with ctx.read() as tx:
         account = _account(ctx, tx)
-        tokens = _live_tokens(ctx, tx, account)
+        tokens = live_tokens(ctx, tx, account)
     return ctx.page("people/service_account", account=account, tokens=tokens)
 
 
@@ -48,16 +45,8 @@ def save(ctx: PageContext) -> Response:
 def add_token(ctx: PageContext) -> Response:
     with ctx.write() as tx:
         account = _account(ctx, tx)
-        _, signed = issuing.create_token(
-            ctx.caller,
-            tx,
-            ctx.services.issuer,
-            account,
-            scopes=ctx.choice("access", _SCOPES, [Scope.READ]),
-            seconds=(ctx.number("days") or 0) * _DAY or None,
-            label=ctx.text("label"),
-        )
-        tokens = _live_tokens(ctx, tx, account)
+        signed = token_from_form(ctx, tx, account)
+        tokens = live_tokens(ctx, tx, account)
     return ctx.piece("account/new_token", signed=signed, tokens=tokens, owner=account)
 
 
@@ -65,7 +54,7 @@ def revoke(ctx: PageContext) -> Response:
     with ctx.write() as tx:
         account = _account(ctx, tx)
         issuing.revoke_token(ctx.caller, tx, ctx.text("token_id"))
-    return ctx.done(page_of(account), "Revoked. It no longer works anywhere.")
+    return ctx.done(page_of(account), REVOKED)
 
 
 def page_of(account: UserRecord) -> str:
@@ -77,8 +66,3 @@ def _account(ctx: PageContext, tx: Transaction) -> UserRecord:
     if not account.service:
         raise NotFound(f"{account.email} is a person, not a service account")
     return account
-
-
-def _live_tokens(ctx: PageContext, tx: Transaction, account: UserRecord) -> list[issuing.Token]:
-    found = issuing.list_tokens(ctx.caller, tx, account.id)
-    return [token for _, token in reversed(found) if token.revoked_at is None]

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from cuecard.accounts.permissions import Permission
 from cuecard.console.context import PageContext
 from cuecard.sign_in.sso import providers
-from cuecard.sign_in.sso.checks import run_checks, try_new_secret
+from cuecard.sign_in.sso.checks import redirect_uri_of, run_checks, try_new_secret
 from cuecard.sign_in.sso.routes import start_url
 from cuecard.storage.database import Transaction
 
@@ -18,7 +18,7 @@ def show(ctx: PageContext) -> Response:
     with ctx.read() as tx:
         provider = _saved(ctx, tx)
     return ctx.page(
-        "settings/company", provider=provider.shown, saved=provider, redirect_uri=_redirect_uri(ctx)
+        "settings/company", provider=provider.shown, saved=provider, redirect_uri=redirect_uri_of(ctx)
     )
 
 
@@ -28,18 +28,19 @@ def save(ctx: PageContext) -> Response:
     changes |= {key: ctx.text(key) for key in ("label", "email_claim", "groups_claim") if ctx.text(key)}
     if ctx.text("sign_in_days"):
         changes["sign_in_days"] = ctx.number("sign_in_days")
-    if ctx.text("secret") and not ctx.text("passwords"):
-        _try_new_secret(ctx)
+    secret, issuer, client_id = ctx.text("secret") or None, ctx.text("issuer"), ctx.text("client_id")
+    passwords = bool(ctx.text("passwords"))
+    try_new_secret(ctx, secret, issuer, client_id, passwords)
     with ctx.write() as tx:
         ctx.require_unchanged(_saved(ctx, tx))
         providers.set_provider(
             ctx.caller,
             tx,
             ctx.services.vault,
-            secret=ctx.text("secret") or None,
-            issuer=ctx.text("issuer"),
-            client_id=ctx.text("client_id"),
-            passwords=bool(ctx.text("passwords")),
+            secret=secret,
+            issuer=issuer,
+            client_id=client_id,
+            passwords=passwords,
             required_groups=list(filter(None, map(str.strip, ctx.text("required_groups").splitlines()))),
             **changes,
         )
@@ -49,7 +50,7 @@ def save(ctx: PageContext) -> Response:
 def check(ctx: PageContext) -> Response:
     with ctx.read() as tx:
         provider = providers.get_provider(ctx.caller, tx)
-    checks = run_checks(ctx.services, ctx.caller.tenant.slug, provider)
+    checks = run_checks(ctx, provider)
     return ctx.piece(
         "settings/company_checks", checks=checks, trial=start_url(ctx.caller.tenant.slug, PAGE, trial=True)
     )
@@ -66,14 +67,3 @@ def _saved(ctx: PageContext, tx: Transaction) -> providers.Provider:
     """Return the tenant's provider, or a blank one."""
     ctx.caller.require(Permission.MANAGE_SETTINGS)
     return providers.find_provider(tx, ctx.caller.tenant.slug) or providers.Provider("", "")
-
-
-def _try_new_secret(ctx: PageContext) -> None:
-    with ctx.read() as tx:
-        saved = _saved(ctx, tx)
-    if (saved.issuer, saved.client_id) == (ctx.text("issuer"), ctx.text("client_id")):
-        try_new_secret(ctx.services, ctx.caller.tenant.slug, saved, ctx.text("secret"))
-
-
-def _redirect_uri(ctx: PageContext) -> str:
-    return ctx.services.url + providers.callback_path(ctx.caller.tenant.slug)

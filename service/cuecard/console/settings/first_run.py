@@ -1,7 +1,5 @@
 """The page behind the link that a new install prints."""
 
-from contextlib import suppress
-
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -34,7 +32,8 @@ def show(services: Services, request: Request) -> Response:
     if request.method == "POST":
         try:
             hashed = passwords.hash_password(field(request, "password"))
-            edit = Edit(name=typed["name"], timezone=_browser_zone(request))
+            browser_zone = fields.if_valid(fields.timezone, field(request, "timezone"))
+            edit = Edit(name=typed["name"], timezone=browser_zone)
             with services.database.write(tenant.slug) as tx:
                 tenant = with_short_name(tx, tenant_of_link(tx, services.issuer, secret), typed["slug"])
                 tenant, user = claim(tx, tenant, typed["organisation"], typed["email"], edit, hashed)
@@ -54,9 +53,3 @@ def pointer(services: Services) -> Response | None:
         "Cuecard is running",
         "Nobody has an account yet. To make the first, open the link that the server printed as it started.",
     )
-
-
-def _browser_zone(request: Request) -> str | None:
-    with suppress(Invalid):
-        return fields.timezone(field(request, "timezone"))
-    return None

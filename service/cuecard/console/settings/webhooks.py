@@ -14,7 +14,12 @@ GROUPS = {
     "feedback": "Feedback, without its note or sender",
     "person": "Changes to people",
 }
-_TOPICS = {"proposal": "proposals", "library": "changes to the library", "person": "changes to people"}
+_TOPICS = {
+    "proposal": "proposals",
+    "library": "changes to the library",
+    "feedback": "feedback",
+    "person": "changes to people",
+}
 
 
 def show(ctx: PageContext) -> Response:

@@ -52,7 +52,7 @@ def announce_proposal(
     caller: Caller, tx: Transaction, number: int, names: Sequence[str], message: str
 ) -> None:
     """Tell of a new proposal, and mail the editors who could approve it."""
-    tenant, author, path = caller.tenant.slug, caller.signature["actor"], f"/review/{number}"
+    tenant, author, path = caller.tenant.slug, caller.name, f"/review/{number}"
     headline = f"{author} proposes a change to {_listed(names)}"
     summary = f"{headline}.{quoted_text(message)}"
     facts = {"proposal": number, "names": names, "author": author, "message": message}
@@ -68,7 +68,7 @@ def announce_decision(
     caller: Caller, tx: Transaction, number: int, author_id: str, names: Sequence[str], state: str, note: str
 ) -> None:
     """Tell of a decision, and mail the proposal's author unless it was their own."""
-    tenant, decider, path = caller.tenant.slug, caller.signature["actor"], f"/review/{number}"
+    tenant, decider, path = caller.tenant.slug, caller.name, f"/review/{number}"
     verb = {"rejected": "turned down", "withdrawn": "withdrew"}.get(state, "approved")
     headline = f"{decider} {verb} proposal {number}, on {_listed(names)}"
     outcome = {"approved": " It is not released yet.", "released": " It is released."}.get(state, "")

@@ -47,7 +47,7 @@ class Checks:
     ) -> None:
         """`sample` makes it quick and incomplete: that many dependants, and one audience at a time."""
         self._sample, self._everyone = sample, unchanged_too
-        self._caller, self._plan, self._records = caller, plan, plan.records
+        self._caller, self._records = caller, plan.records
         self._before = Includes(plan.records)
         self._after = Includes(plan.records, {each.item: each.after for each in plan.changed})
         self._own = plan.transitions if unchanged_too else plan.changed

@@ -17,7 +17,7 @@ from cuecard.accounts.records import Role, Tenant, UserRecord
 from cuecard.accounts.users import Edit, add_user, update_user
 from cuecard.errors import Forbidden
 from cuecard.sign_in.sso.groups import groups_in
-from cuecard.sign_in.sso.providers import ANYONE, Provider, forget_links
+from cuecard.sign_in.sso.providers import Provider, forget_links
 from cuecard.storage.database import Transaction
 from cuecard.storage.revisions import Topic
 from cuecard.storage.schema import now
@@ -156,7 +156,7 @@ def _new_account_email(provider: Provider, claims: Claims, proven: str | None) -
         if "/realms/" in provider.issuer:
             refusal += ". In Keycloak, people from LDAP count as verified only with Trust Email turned on"
         raise Forbidden(refusal)
-    if {ANYONE, proven.partition("@")[2]}.isdisjoint(provider.create_for):
+    if {fields.ANY_DOMAIN, proven.partition("@")[2]}.isdisjoint(provider.create_for):
         raise Forbidden(f"{proven} has no account here. Ask an admin to add you")
     return proven
 

@@ -2,19 +2,18 @@
 
 import secrets
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from anyio import from_thread
 
+from cuecard.accounts.credentials.lockout import has_shell
+from cuecard.accounts.permissions import Permission
+from cuecard.context import Context
 from cuecard.errors import CuecardError, Invalid
 from cuecard.sign_in.sso.oidc import Proofs, RelyingParty, error_code
-from cuecard.sign_in.sso.providers import Provider, callback_path
+from cuecard.sign_in.sso.providers import Provider, callback_path, find_provider
 from cuecard.tokens.outside.key_sets import KeySets, usable_keys
 from cuecard.tokens.vault import Vault
 from cuecard.web.fetch import Fetcher
-
-if TYPE_CHECKING:  # the command line uses this module, and need not load the whole server
-    from cuecard.services import Services
 
 
 @dataclass(frozen=True)
@@ -24,16 +23,35 @@ class Check:
     detail: str
 
 
-def run_checks(services: "Services", tenant: str, provider: Provider) -> list[Check]:
+def run_checks(context: Context, provider: Provider) -> list[Check]:
     """Run `check_provider` from a request's thread."""
-    fetcher, redirect_uri = Fetcher.of(services.settings), services.url + callback_path(tenant)
-    return from_thread.run(check_provider, fetcher, services.vault, provider, redirect_uri)
+    services = context.services
+    fetcher = Fetcher.of(services.settings)
+    return from_thread.run(check_provider, fetcher, services.vault, provider, redirect_uri_of(context))
 
 
-def try_new_secret(services: "Services", tenant: str, saved: Provider, secret: str) -> None:
-    """Refuse a client secret that the provider refuses. With passwords off, it would shut everyone out."""
-    sealed = services.vault.seal(secret.strip()) if secret.strip() else None
-    last = run_checks(services, tenant, replace(saved, sealed_secret=sealed))[-1]
+def redirect_uri_of(context: Context) -> str:
+    return context.services.url + callback_path(context.caller.tenant.slug)
+
+
+def try_new_secret(
+    context: Context, secret: str | None, issuer: str | None, client_id: str | None, passwords: bool | None
+) -> None:
+    """With passwords off, refuse a new client secret that the provider refuses: it would shut everyone out.
+
+    The arguments are those of an edit, in which None leaves a setting as it is.
+    """
+    if secret is None or has_shell(context.caller):
+        return
+    context.caller.require(Permission.MANAGE_SETTINGS)
+    with context.read() as tx:
+        saved = find_provider(tx, context.caller.tenant.slug)
+    if saved is None or (saved.passwords if passwords is None else passwords):
+        return
+    if issuer not in (None, saved.issuer) or client_id not in (None, saved.client_id):
+        return  # with passwords off, `set_provider` refuses that whatever the secret
+    sealed = context.services.vault.seal(secret.strip()) if secret.strip() else None
+    last = run_checks(context, replace(saved, sealed_secret=sealed))[-1]
     if not last.passed:
         raise Invalid(f"The new secret was not saved. {last.detail}")
 

@@ -23,7 +23,6 @@ from cuecard.tokens.outside.claims import GOOGLE, issuer_name
 from cuecard.tokens.vault import Vault
 from cuecard.web.fetch import web_url
 
-ANYONE = fields.ANY_DOMAIN
 MOST_SIGN_IN_DAYS = 90
 
 _DISCOVERY = "/.well-known/openid-configuration"
@@ -40,7 +39,7 @@ class Provider:
     passwords: bool = True
     sign_in_days: int = 30  # until the provider is asked about a person again
     scopes: Sequence[str] = ()  # besides openid, email and profile
-    create_for: Sequence[str] = ()  # email domains, or ANYONE
+    create_for: Sequence[str] = ()  # email domains, or ANY_DOMAIN
     trusted_domains: Sequence[str] = ()  # count as verified when the provider does not say
     required_groups: Sequence[str] = ()  # any one of them
     email_claim: str = "email"
@@ -138,11 +137,8 @@ def set_provider(
     _require_a_way_in(caller, tx, before, provider)
 
     known = ensure_teams(tx, tenant, [team for _, team in provider.teams])
-    values = asdict(provider) | {
-        "teams": [[group, known[fields.fold(team)].id] for group, team in provider.teams]
-    }
-    insert = tx.upsert(sso_providers).values(tenant=tenant, **values)
-    tx.execute(insert.on_conflict_do_update(index_elements=["tenant"], set_=values))
+    by_id = [[group, known[fields.fold(team)].id] for group, team in provider.teams]
+    tx.put(sso_providers, asdict(provider) | {"tenant": tenant, "teams": by_id})
     latest = now() + timedelta(days=provider.sign_in_days)
     longer = identities.update().where(identities.c.tenant == tenant, identities.c.lapses_at > latest)
     if tx.execute(longer.values(lapses_at=latest)).rowcount:
@@ -236,7 +232,7 @@ def _tidied(given: Provider) -> Provider:
         raise Invalid(f"A person can have at most {fields.MOST_ATTRIBUTES} attributes")
     if not 1 <= provider.sign_in_days <= MOST_SIGN_IN_DAYS:
         raise Invalid(f"A sign-in lasts from 1 to {MOST_SIGN_IN_DAYS} days")
-    if issuer == GOOGLE and ANYONE in provider.create_for:
+    if issuer == GOOGLE and fields.ANY_DOMAIN in provider.create_for:
         raise Invalid("Anyone in the world can sign in at Google: create accounts for named domains only")
     return provider
 

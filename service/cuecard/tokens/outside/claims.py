@@ -86,10 +86,7 @@ def email_in(claims: Mapping[str, Any], name: str) -> str | None:
     # Lower-casing must not turn one address into another: the Kelvin sign becomes a plain k.
     if not isinstance(value, str) or "\N{KELVIN SIGN}" in value:
         return None
-    try:
-        return fields.email(value)
-    except Invalid:
-        return None
+    return fields.if_valid(fields.email, value)
 
 
 def email_verified(claims: Mapping[str, Any], name: str) -> bool | None:

@@ -117,9 +117,7 @@ def add_issuer(
     for name, other in issuers_of(tx, tenant).items():
         if name in names and not (replace and other.name == added.name):
             raise Conflict(f"{tenant} already accepts {name}", code="issuer_exists", issuer=other.name)
-    values = asdict(added)
-    insert = tx.upsert(outside_issuers).values(tenant=tenant, **values)
-    tx.execute(insert.on_conflict_do_update(index_elements=["tenant", "name"], set_=values))
+    tx.put(outside_issuers, {"tenant": tenant, **asdict(added)})
     audit.record(tx, caller, "issuer.add", added.name, **added.shown)
     tx.changed(tenant, Topic.TENANT)
     return added
