@@ -1,12 +1,13 @@
 """What the commands that change the library share: their options, and printing a result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
 import click
 
 from cuecard.cli import output
+from cuecard.cli.remote import stacked
 from cuecard.prompts.wording import counted
 
 Json = dict[str, Any]
@@ -21,14 +22,11 @@ private_option = click.option(
 )
 
 
-def change_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in (
-        json_option,
-        click.option("--dry-run", is_flag=True, help="Print the plan and change nothing."),
-        click.option("--message", "-m", default="", help="Why, for the history."),
-    ):
-        command = option(command)
-    return command
+change_options = stacked(
+    click.option("--message", "-m", default="", help="Why, for the history."),
+    click.option("--dry-run", is_flag=True, help="Print the plan and change nothing."),
+    json_option,
+)
 
 
 def prompt_path(name: str, action: str) -> str:

@@ -16,14 +16,13 @@ from cuecard.accounts.permissions import Caller
 from cuecard.accounts.tenants import choose_tenant
 from cuecard.api import admin
 from cuecard.api.validation import invalid_request
-from cuecard.cli.operator import database, own_issuer, showing_cause
+from cuecard.cli.operator import database, own_issuer, own_vault, showing_cause
 from cuecard.client.failures import refusal
 from cuecard.client.rest import Rest
 from cuecard.context import Context
 from cuecard.storage.database import Database, Transaction
 from cuecard.storage.install import public_url
 from cuecard.tokens.issuing import Issuer
-from cuecard.tokens.keys import ensure_key
 from cuecard.tokens.operator import Operator
 from cuecard.tokens.vault import Vault
 from cuecard.web.exchange import Exchange
@@ -90,8 +89,7 @@ class ShellServices:
     def issuer(self) -> Issuer:
         if self.writing:
             return own_issuer(self.writing)
-        vault = Vault(self.settings.secret())
-        ensure_key(self.database, vault)
+        vault = own_vault(self.database)
         return Issuer(self.url, vault)
 
     @cached_property

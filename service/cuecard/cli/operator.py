@@ -13,7 +13,7 @@ from cuecard.storage.database import Database, DatabaseUnavailable, Transaction
 from cuecard.storage.install import public_url, recorded_url
 from cuecard.storage.migrate import open_database, revision_of
 from cuecard.tokens.issuing import Issuer
-from cuecard.tokens.keys import add_key, load_keys
+from cuecard.tokens.keys import add_key, ensure_key, load_keys
 from cuecard.tokens.vault import Vault
 
 
@@ -58,6 +58,13 @@ def served_at(settings: Settings) -> str | None:
     """Return the URL of this machine's install, if a server has ever run on it."""
     with showing_cause(), closing(Database(settings)) as opened, opened.read() as tx:
         return settings.public_url or (revision_of(tx) and recorded_url(tx))
+
+
+def own_vault(opened: Database) -> Vault:
+    """Return the install's vault, after checking the secret key against the database's signing key."""
+    vault = Vault(opened.settings.secret())
+    ensure_key(opened, vault)
+    return vault
 
 
 def own_issuer(tx: Transaction) -> Issuer:

@@ -16,6 +16,10 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
 def result(text: str) -> None:
     click.echo(printable(text))
 
@@ -28,14 +32,14 @@ def as_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, default=str))
 
 
-def minute(moment: str) -> str:
+def minute(moment: str | None) -> str:
     """Shorten a time that REST gave, which is in UTC."""
-    return moment[:16].replace("T", " ")
+    return (moment or "")[:16].replace("T", " ")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns or, in a pipe, tab-separated lines with a header only after `--header`."""
-    lines = [[" ".join(printable(str(cell)).split()) for cell in row] for row in rows]
+    lines = [[one_line(str(cell)) for cell in row] for row in rows]
     if not sys.stdout.isatty():
         context = click.get_current_context(silent=True)
         if context and context.find_root().params.get("header"):

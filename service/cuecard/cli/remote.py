@@ -3,7 +3,7 @@
 import shlex
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
-from functools import wraps
+from functools import reduce, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -28,14 +28,20 @@ token_option = click.option(
 )
 
 
+def stacked(*decorators: Callable[..., Any]) -> Callable[..., Any]:
+    """Combine decorators into one, so that several commands can share a list of options."""
+    return lambda command: reduce(lambda inner, outer: outer(inner), reversed(decorators), command)
+
+
 def remote(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add --url and --token; the command gets the keyword `connection` in their place."""
+    """Add --url and --token. The command gets the keyword `rest`, a REST client, in their place."""
+    from cuecard.client.rest import Rest  # slow to import, and `get` and `sync` do without it
 
     @url_option
     @token_option
     @wraps(command)
     def connected(*args: Any, url: str | None, token: str | None, **options: Any) -> Any:
-        return command(*args, connection=find_connection(url, token), **options)
+        return command(*args, rest=Rest(find_connection(url, token)), **options)
 
     return connected
 

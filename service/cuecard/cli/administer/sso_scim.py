@@ -41,4 +41,4 @@ def scim_status(api: Rest, as_json: bool) -> None:
 def _words(name: str, value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{str(value)[:16].replace('T', ' ')} UTC" if name.endswith("_at") else str(value)
+    return f"{output.minute(str(value))} UTC" if name.endswith("_at") else str(value)

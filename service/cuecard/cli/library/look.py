@@ -20,7 +20,6 @@ from cuecard.cli.changes import (
 )
 from cuecard.cli.remote import remote
 from cuecard.cli.use.list_get import pair
-from cuecard.client.connection import Connection
 from cuecard.client.rest import Rest
 from cuecard.errors import Invalid, Problem
 from cuecard.prompts.wording import counted
@@ -36,10 +35,6 @@ def split_version(name: str, version: int | None = None) -> tuple[str, int | Non
     return name, VERSION(number) if at else version
 
 
-def when(moment: str | None) -> str:
-    return f"{moment[:10]} {moment[11:16]}" if moment else ""
-
-
 @click.command()
 @click.argument("words", nargs=-1)
 @click.option("--kind", type=click.Choice(["prompt", "skill", "partial", "document"]))
@@ -47,9 +42,9 @@ def when(moment: str | None) -> str:
 @click.option("--archived", is_flag=True, help="List what has been deleted.")
 @json_option
 @remote
-def library(connection: Connection, words: Sequence[str], as_json: bool, **filters: Any) -> None:
+def library(rest: Rest, words: Sequence[str], as_json: bool, **filters: Any) -> None:
     """List or search the prompts, partials and documents, with who gets which version."""
-    items = list(Rest(connection).pages("prompts", given(filters) | {"q": " ".join(words), "limit": 1000}))
+    items = list(rest.pages("prompts", given(filters) | {"q": " ".join(words), "limit": 1000}))
     if as_json:
         output.as_json(items)
     elif items:
@@ -76,12 +71,10 @@ def library(connection: Connection, words: Sequence[str], as_json: bool, **filte
 @private_option
 @json_option
 @remote
-def history(
-    connection: Connection, name: str, changes: bool, releases: bool, private: bool, as_json: bool
-) -> None:
+def history(rest: Rest, name: str, changes: bool, releases: bool, private: bool, as_json: bool) -> None:
     """List a prompt's versions, newest first: who wrote each, when and why, and who gets it now."""
     path = prompt_path(name, "changes" if changes else "releases" if releases else "versions")
-    items = list(Rest(connection).pages(path, given({"private": private, "limit": 1000})))
+    items = list(rest.pages(path, given({"private": private, "limit": 1000})))
     if as_json:
         output.as_json(items)
     elif changes:
@@ -94,7 +87,7 @@ def history(
         rows = [
             (
                 v["version"],
-                when(v["created_at"]),
+                output.minute(v["created_at"]),
                 v["author"] or "operator",
                 ", ".join(v["audiences"]),
                 v["message"],
@@ -108,7 +101,7 @@ def _change_row(change: Json) -> tuple[str, ...]:
     reverses = f"Reverses {change['reverses']}. " if change["reverses"] else ""
     return (
         change["change"],
-        when(change["created_at"]),
+        output.minute(change["created_at"]),
         change["author"] or "operator",
         change["approved_by"] or "",
         reverses + change["summary"] + (" (Since reversed.)" if change["reversed"] else ""),
@@ -118,8 +111,8 @@ def _change_row(change: Json) -> tuple[str, ...]:
 
 def _release_row(release: Json) -> tuple[str, ...]:
     return (
-        when(release["created_at"]),
-        when(release["ended_at"]) or "now",
+        output.minute(release["created_at"]),
+        output.minute(release["ended_at"]) or "now",
         standing(release),
         release["reason"],
         release["released_by"] or "operator",
@@ -136,7 +129,7 @@ def _release_row(release: Json) -> tuple[str, ...]:
 @audience_option
 @private_option
 @remote
-def diff(connection: Connection, name: str, words: Sequence[str], rendered: bool, **options: Any) -> None:
+def diff(rest: Rest, name: str, words: Sequence[str], rendered: bool, **options: Any) -> None:
     """Compare two versions: by default the latest, or --audience's, with what that audience got before.
 
     \b
@@ -147,7 +140,7 @@ def diff(connection: Connection, name: str, words: Sequence[str], rendered: bool
     if len(numbers) > 2:
         raise click.UsageError("Give at most two versions")
     query = given(dict(zip(("old", "new"), numbers, strict=False)) | options)
-    rest, path = Rest(connection), prompt_path(name, "diff")
+    path = prompt_path(name, "diff")
     if (arguments := arguments_from([word for word in words if "=" in word])) or rendered:
         comparison = rest.post(path, json=query | {"arguments": arguments})
     else:
@@ -167,9 +160,9 @@ def show_diff(text: str) -> None:
 @as_option
 @json_option
 @remote
-def why(connection: Connection, name: str, user: str | None, as_json: bool) -> None:
+def why(rest: Rest, name: str, user: str | None, as_json: bool) -> None:
     """Tell which version of a prompt you get, and why."""
-    answer = Rest(connection).get(prompt_path(name, "why"), params=given({"user": user}))
+    answer = rest.get(prompt_path(name, "why"), params=given({"user": user}))
     if as_json:
         output.as_json(answer)
         return
@@ -190,7 +183,7 @@ def why(connection: Connection, name: str, user: str | None, as_json: bool) -> N
 @private_option
 @json_option
 @remote
-def preview(connection: Connection, what: str, pairs: Sequence[str], as_json: bool, **options: Any) -> None:
+def preview(rest: Rest, what: str, pairs: Sequence[str], as_json: bool, **options: Any) -> None:
     """Render an unsaved file, a version, or what someone gets. Previewing as someone else is audited."""
     from mcp_types import PromptMessage
 
@@ -198,7 +191,7 @@ def preview(connection: Connection, what: str, pairs: Sequence[str], as_json: bo
 
     name, subject = _subject(what)
     body = given(options) | subject | {"arguments": arguments_from(pairs)}
-    answer = Rest(connection).post(prompt_path(name, "preview"), json=body)
+    answer = rest.post(prompt_path(name, "preview"), json=body)
     if as_json:
         output.as_json(answer)
     elif answer["messages"]:
@@ -211,10 +204,10 @@ def preview(connection: Connection, what: str, pairs: Sequence[str], as_json: bo
 @audience_option
 @json_option
 @remote
-def impact(connection: Connection, what: str, audience: str | None, as_json: bool) -> None:
+def impact(rest: Rest, what: str, audience: str | None, as_json: bool) -> None:
     """Tell what releasing a file or version would do to other prompts, to people and to callers."""
     name, subject = _subject(what)
-    answer = Rest(connection).post(prompt_path(name, "impact"), json=subject | {"audience": audience})
+    answer = rest.post(prompt_path(name, "impact"), json=subject | {"audience": audience})
     if as_json:
         output.as_json(answer)
     else:

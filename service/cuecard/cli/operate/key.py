@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import click
 
 from cuecard.cli import output
-from cuecard.cli.operator import database
+from cuecard.cli.operator import database, own_vault
 from cuecard.storage.database import Transaction
-from cuecard.tokens.keys import add_key, ensure_key, load_keys, remove_key
+from cuecard.tokens.keys import add_key, load_keys, remove_key
 from cuecard.tokens.vault import Vault
 
 
@@ -16,8 +16,7 @@ from cuecard.tokens.vault import Vault
 def on_install() -> Iterator[tuple[Transaction, Vault]]:
     """Open a write that belongs to no tenant, after checking that the secret key is the database's."""
     with database() as opened:
-        vault = Vault(opened.settings.secret())
-        ensure_key(opened, vault)
+        vault = own_vault(opened)
         with opened.write(None, exclusive=True) as tx:
             yield tx, vault
 
@@ -31,8 +30,7 @@ def key() -> None:
 def list_() -> None:
     """List the keys, newest first."""
     with database() as opened:
-        vault = Vault(opened.settings.secret())
-        ensure_key(opened, vault)
+        vault = own_vault(opened)
         with opened.read() as tx:
             keys = load_keys(tx, vault)
     rows = [(k.id, f"{k.created_at:%Y-%m-%d %H:%M}", "signs" if k is keys[0] else "verifies") for k in keys]

@@ -18,7 +18,6 @@ from cuecard.cli.publish.commit import commit_of
 from cuecard.cli.publish.pulling import SET_ASIDE, HeldFile, Pull
 from cuecard.cli.publish.skills import released_skill, remote_files, show_plan, upload_missing
 from cuecard.cli.remote import remote
-from cuecard.client.connection import Connection
 from cuecard.client.rest import Rest
 from cuecard.errors import Invalid
 from cuecard.library.bases import LARGE_PUSH, MOST_ASKED, files_digest
@@ -41,14 +40,14 @@ _ROOM = limits.REQUEST_BYTES - 64 * limits.KIB
 @click.option("--ci", is_flag=True, help="Count every checkout of this folder as the same one.")
 @change_options
 @remote
-def push(connection: Connection, path: Path, audience: str | None, as_json: bool, **options: Any) -> None:
+def push(rest: Rest, path: Path, audience: str | None, as_json: bool, **options: Any) -> None:
     """Publish a file, a skill or a folder of them, all or nothing. Each goes to the audience that it names.
 
     Whatever can run in a skill is listed first. With --dry-run, so is a diff of each of its files.
     """
     if options["prune"] and not path.is_dir():
         raise click.UsageError("--prune takes a folder, since it archives whatever has no file")
-    report(_send(Rest(connection), path, audience, options, as_json), as_json)
+    report(_send(rest, path, audience, options, as_json), as_json)
 
 
 @click.command()
@@ -58,7 +57,7 @@ def push(connection: Connection, path: Path, audience: str | None, as_json: bool
 @change_options
 @remote
 def propose(
-    connection: Connection,
+    rest: Rest,
     what: str,
     audience: str | None,
     version: int | None,
@@ -71,7 +70,7 @@ def propose(
     cuecard propose standup.md -m "Ask about blockers"
     cuecard propose my-review --audience team:payments
     """
-    rest, options = Rest(connection), options | {"propose": True}
+    options = options | {"propose": True}
     is_path = os.path.exists(what) or what.endswith(".md")
     is_skill = os.path.isfile(os.path.join(what, SKILL_FILE)) or os.path.basename(what) == SKILL_FILE
     if audience and os.path.isfile(what) and not is_skill:
@@ -92,13 +91,12 @@ def propose(
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--force", is_flag=True, help="Overwrite files that differ here, keeping a copy of each.")
 @remote
-def pull(connection: Connection, folder: Path, force: bool) -> None:
+def pull(rest: Rest, folder: Path, force: bool) -> None:
     """Write the library to DIR, with a folder for each audience. It pushes back as no change.
 
     A file that is already there is updated or removed only if this library has replaced its text.
     Your private prompts go in DIR/me.
     """
-    rest = Rest(connection)
     sources = list(rest.pages("pull", {"limit": 200}))
     work = Pull(Checkout.at(folder) or Checkout(folder), sources, force)
     work.plan(partial(_fates, rest))

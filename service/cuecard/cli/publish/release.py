@@ -15,12 +15,11 @@ from cuecard.cli.changes import (
 )
 from cuecard.cli.library.look import split_version
 from cuecard.cli.remote import remote
-from cuecard.client.connection import Connection
 from cuecard.client.rest import Rest
 
 
-def _change(connection: Connection, action: str, name: str, as_json: bool, **options: Any) -> None:
-    result = Rest(connection).post(prompt_path(name, action), json=given(options))
+def _change(rest: Rest, action: str, name: str, as_json: bool, **options: Any) -> None:
+    result = rest.post(prompt_path(name, action), json=given(options))
     report(result, as_json)
 
 

@@ -28,9 +28,8 @@ def upload_missing(rest: Rest, bundles: Iterable[Bundle]) -> None:
     files = {file.digest: (bundle, file) for bundle in bundles for file in bundle.skill.bundled}
     digests, missing = list(files), []
     for start in range(0, len(digests), _DIGESTS_ASKED):
-        missing += rest.post("blobs/missing", json={"digests": digests[start : start + _DIGESTS_ASKED]})[
-            "digests"
-        ]
+        asked = {"digests": digests[start : start + _DIGESTS_ASKED]}
+        missing += rest.post("blobs/missing", json=asked)["digests"]
     batch: list[bytes] = []
     for bundle, file in map(files.__getitem__, missing):
         content = bundle.read(file)
@@ -47,11 +46,8 @@ def upload_missing(rest: Rest, bundles: Iterable[Bundle]) -> None:
 
 
 def _upload(rest: Rest, contents: Sequence[bytes]) -> list[str]:
-    return list(
-        rest.post("blobs", json={"contents": [base64.b64encode(each).decode() for each in contents]})[
-            "digests"
-        ]
-    )
+    encoded = [base64.b64encode(each).decode() for each in contents]
+    return list(rest.post("blobs", json={"contents": encoded})["digests"])
 
 
 def remote_files(rest: Rest, skill: Skill, local: Bundle | None) -> ReadFile:

@@ -5,14 +5,14 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import click
 
 from cuecard.cli import output
-from cuecard.cli.remote import remote
+from cuecard.cli.remote import remote, stacked
 from cuecard.cli.reports.feedback import show_feedback
-from cuecard.client.connection import Connection
 from cuecard.client.rest import Rest
 
 BARS = "▁▂▃▄▅▆▇█"
@@ -25,22 +25,18 @@ def _day(_: click.Context, __: click.Parameter, value: datetime | None) -> str |
     return None if value is None else value.date().isoformat()
 
 
-def common_options(command: Callable[..., None]) -> Callable[..., None]:
-    day: dict[str, Any] = {"type": click.DateTime(["%Y-%m-%d"]), "metavar": "YYYY-MM-DD", "callback": _day}
-    options: list[Callable[..., Any]] = [
-        click.option("--since", help="The first day, in UTC.", **day),
-        click.option("--until", help="The last day, in UTC.", **day),
-        click.option("--json", "as_json", is_flag=True, help="Print the same as JSON."),
-        click.option(
-            "--export",
-            type=click.Choice(["csv", "json"], case_sensitive=False),
-            help="Print every row, however many. The CSV is safe to open in a spreadsheet.",
-        ),
-        remote,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+_day_option = partial(click.option, type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", callback=_day)
+common_options = stacked(
+    _day_option("--since", help="The first day, in UTC."),
+    _day_option("--until", help="The last day, in UTC."),
+    click.option("--json", "as_json", is_flag=True, help="Print the same as JSON."),
+    click.option(
+        "--export",
+        type=click.Choice(["csv", "json"], case_sensitive=False),
+        help="Print every row, however many. The CSV is safe to open in a spreadsheet.",
+    ),
+    remote,
+)
 
 
 @click.command()
@@ -51,7 +47,7 @@ def common_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--limit", type=click.IntRange(1, 100), default=10, help="Rows in each table. Default: 10.")
 @common_options
 def usage(
-    connection: Connection,
+    rest: Rest,
     by: str | None,
     prompt: str | None,
     unused: bool,
@@ -66,7 +62,6 @@ def usage(
         raise click.UsageError("--by and --prompt do not go with --unused or --export")
     if feedback and (by or unused or export):
         raise click.UsageError("--feedback does not go with --by, --unused or --export")
-    rest = Rest(connection)
     if feedback:
         return show_feedback(rest, _given(prompt=prompt, **period), limit, as_json)
     if export:
@@ -91,11 +86,8 @@ def usage(
 @click.option("--door", help="mcp, rest, console, oauth, sso, scim or cli.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=50, help="Entries to show. Default: 50.")
 @common_options
-def audit(
-    connection: Connection, limit: int, as_json: bool, export: str | None, **wanted: str | None
-) -> None:
+def audit(rest: Rest, limit: int, as_json: bool, export: str | None, **wanted: str | None) -> None:
     """Read the audit log, newest first. For admins."""
-    rest = Rest(connection)
     if export:
         return _export(rest, "audit/export", _given(format=export, **wanted))
     page = rest.get("audit", params=_given(limit=limit, **wanted))

@@ -6,10 +6,9 @@ import click
 
 from cuecard.cli import output
 from cuecard.cli.changes import VERSION, Json, json_option, report
-from cuecard.cli.library.look import arguments_from, impact_lines, show_diff, when
+from cuecard.cli.library.look import arguments_from, impact_lines, show_diff
 from cuecard.cli.publish.skills import can_run_lines, show_file
 from cuecard.cli.remote import remote
-from cuecard.client.connection import Connection
 from cuecard.client.rest import Rest
 from cuecard.errors import Forbidden, NotFound, Problem
 
@@ -27,7 +26,7 @@ note_option = click.option("--message", "-m", "note", default="", help="A note f
 @json_option
 @remote
 def review(
-    connection: Connection,
+    rest: Rest,
     number: int | None,
     pairs: Sequence[str],
     rendered: bool,
@@ -40,7 +39,6 @@ def review(
     cuecard review 12
     cuecard review 12 --rendered team=payments
     """
-    rest = Rest(connection)
     if number is None:
         _list(rest, everything, as_json)
     elif rendered or pairs:
@@ -63,7 +61,9 @@ def _list(rest: Rest, everything: bool, as_json: bool) -> None:
         output.note("No proposal is waiting")
     for each in rest.get("proposals", params={"state": "rejected"})["items"]:
         if each["unread"]:
-            output.note(f"Your proposal {each['number']} was turned down. {_one_line(each['note'])}".strip())
+            output.note(
+                f"Your proposal {each['number']} was turned down. {output.one_line(each['note'])}".strip()
+            )
 
 
 def _row(proposal: Json) -> tuple[str, ...]:
@@ -71,24 +71,22 @@ def _row(proposal: Json) -> tuple[str, ...]:
     return (
         proposal["number"],
         proposal["state"],
-        when(proposal["created_at"]),
+        output.minute(proposal["created_at"]),
         proposal["author"] or "operator",
         names if proposal["verb"] == "release" else proposal["title"],
         proposal["message"],
     )
 
 
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
 def _show(rest: Rest, number: int) -> None:
     answer = rest.get(f"proposals/{number}")
     proposal = answer["proposal"]
     output.result(f"Proposal {number} by {proposal['author'] or 'the operator'}: {proposal['state']}")
-    output.result(_one_line(proposal["message"]) or proposal["title"])
+    output.result(output.one_line(proposal["message"]) or proposal["title"])
     for each in proposal["decisions"]:
-        decided = f"{_DECIDED[each['action']]} by {each['by'] or 'the operator'}. {_one_line(each['note'])}"
+        decided = (
+            f"{_DECIDED[each['action']]} by {each['by'] or 'the operator'}. {output.one_line(each['note'])}"
+        )
         output.result(decided.strip())
     for line in [answer["obstacle"]] if answer["obstacle"] else answer["summary"]:
         output.result(line)
@@ -143,9 +141,9 @@ def _render(steps: Sequence[Json], as_json: bool) -> None:
 @note_option
 @json_option
 @remote
-def approve(connection: Connection, number: int, hold: bool, note: str, as_json: bool) -> None:
+def approve(rest: Rest, number: int, hold: bool, note: str, as_json: bool) -> None:
     """Approve someone else's proposal and release it, or release one that was held."""
-    rest, path = Rest(connection), f"proposals/{number}"
+    path = f"proposals/{number}"
     if not hold and rest.get(path)["proposal"]["state"] == "approved":
         result = rest.post(f"{path}/release")
     else:
@@ -163,7 +161,7 @@ def approve(connection: Connection, number: int, hold: bool, note: str, as_json:
 @click.argument("number", type=VERSION)
 @note_option
 @remote
-def reject(connection: Connection, number: int, note: str) -> None:
+def reject(rest: Rest, number: int, note: str) -> None:
     """Turn a proposal down, or withdraw your own."""
-    proposal = Rest(connection).post(f"proposals/{number}/reject", json={"note": note})
+    proposal = rest.post(f"proposals/{number}/reject", json={"note": note})
     output.result(f"Proposal {number} is {proposal['state']}")

@@ -14,8 +14,9 @@ import mcp_types as types
 from cuecard.cli import output
 from cuecard.cli.hints import HINTS
 from cuecard.cli.model_options import ModelChoice, model_options
+from cuecard.cli.output import one_line
 from cuecard.cli.remote import with_client
-from cuecard.cli.use.chat_input import Interrupted, Picker, one_line
+from cuecard.cli.use.chat_input import Interrupted, Picker
 from cuecard.client import Client, flatten, slash
 from cuecard.errors import CuecardError, Invalid
 from cuecard.model.client import Model

@@ -12,7 +12,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.input.typeahead import clear_typeahead
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from cuecard.cli.output import printable
+from cuecard.cli.output import one_line
 from cuecard.cli.use.list_get import signature
 from cuecard.client import Client, slash
 from cuecard.errors import CuecardError
@@ -24,10 +24,6 @@ LONGEST_COMPLETED = 1_000
 
 class Interrupted(Exception):
     """Ctrl-C at a question."""
-
-
-def one_line(text: str) -> str:
-    return " ".join(printable(text).split())
 
 
 class Picker(Completer):
