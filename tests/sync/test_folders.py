@@ -10,7 +10,7 @@ import yaml
 
 from cuecard.client.connection import Connection
 from cuecard.client.sync import disk
-from cuecard.client.sync.apps import Target
+from cuecard.client.sync.apps import TargetFolder
 from cuecard.client.sync.run import sync_library
 from cuecard.client.sync.source import LibrarySource
 from cuecard.client.sync.state import SyncState, changing
@@ -117,7 +117,7 @@ def test_syncs_at_once(library, skills):
     def sync(_):
         with changing() as state:
             source = LibrarySource(Connection.saved(library.url))
-            return sync_library(state, source, [Target(skills, {"skill"})])
+            return sync_library(state, source, [TargetFolder(skills, {"skill"})])
 
     with ThreadPoolExecutor(4) as pool:
         reports = list(pool.map(sync, range(4)))

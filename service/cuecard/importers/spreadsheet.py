@@ -18,7 +18,7 @@ csv.field_size_limit(2**31 - 1)
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class SheetRow:
     number: int
     """As a spreadsheet numbers it."""
     line: int
@@ -33,7 +33,7 @@ class Row:
 class Table:
     header: list[str]
     """As typed."""
-    rows: list[Row]
+    rows: list[SheetRow]
 
     @property
     def keys(self) -> list[str]:
@@ -74,11 +74,11 @@ def read_table(text: str, is_header: Callable[[list[str]], bool]) -> Table | Non
                 f"has {len(cells)} cells but the header has {width}; "
                 f"put quotes around a value that contains {separator!r}"
             )
-        rows.append(Row(row.number, row.line, (cells + [""] * width)[:width], problem))
+        rows.append(SheetRow(row.number, row.line, (cells + [""] * width)[:width], problem))
     return Table(header.cells, rows)
 
 
-def _header(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> Row | None:
+def _header(text: str, separator: str, is_header: Callable[[list[str]], bool]) -> SheetRow | None:
     with suppress(Invalid):  # With the wrong separator, good quoting looks broken.
         for row in islice(_records(text, separator, 1), HEADER_WITHIN):
             if is_header([column_key(cell) for cell in row.cells]):
@@ -86,7 +86,7 @@ def _header(text: str, separator: str, is_header: Callable[[list[str]], bool]) -
     return None
 
 
-def _records(text: str, separator: str, first_line: int) -> Iterator[Row]:
+def _records(text: str, separator: str, first_line: int) -> Iterator[SheetRow]:
     """Every record, without the empty cells at its end."""
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
@@ -97,7 +97,7 @@ def _records(text: str, separator: str, first_line: int) -> Iterator[Row]:
             cells = [cell.strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
-            yield Row(number, line, cells)
+            yield SheetRow(number, line, cells)
             number, line = number + 1, first_line + reader.line_num
     except csv.Error:
         raise Invalid(

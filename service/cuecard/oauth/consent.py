@@ -36,7 +36,7 @@ CODE_GUESSES = Throttle("wrong codes from one address", 300)
 NO_SUCH_CODE = "That code is wrong, used or expired. Check it, or start again on your device"
 
 # Acts on the person's decision. No approval is a refusal.
-Answer = Callable[[Caller, Transaction, GrantTerms | None], Response]
+Responder = Callable[[Caller, Transaction, GrantTerms | None], Response]
 
 
 @dataclass(frozen=True)
@@ -142,7 +142,7 @@ class Consent:
         raise NotFound(NO_SUCH_CODE)
 
     def _ask(
-        self, request: Request, question: ConsentRequest, answer: Answer, **about_app: object
+        self, request: Request, question: ConsentRequest, answer: Responder, **about_app: object
     ) -> Response:
         """Return the sign-in page, then the consent page, and at last the answer to the person's decision."""
         client, here, app = question.client, own_path(request), question.shown | about_app

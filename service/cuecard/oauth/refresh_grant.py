@@ -28,7 +28,7 @@ GRACE = timedelta(minutes=2)
 
 
 @dataclass
-class Presented(TokenMixin):
+class RefreshCredential(TokenMixin):
     """A live sign-in, and the row of the refresh token that led to it."""
 
     token: Token
@@ -41,13 +41,13 @@ class Presented(TokenMixin):
         return " ".join(self.token.scopes)
 
 
-def _by_refresh_token(server: Server, secret: str) -> Presented | None:
+def _by_refresh_token(server: Server, secret: str) -> RefreshCredential | None:
     row = REFRESH_TOKENS.find(server.tx, server.vault, secret)
     token = live_token(server.tx, row.tenant, row.token_id) if row else None
-    return Presented(token, row) if token else None
+    return RefreshCredential(token, row) if token else None
 
 
-def _by_access_token(server: Server, signed: str) -> Presented | None:
+def _by_access_token(server: Server, signed: str) -> RefreshCredential | None:
     for key in load_keys(server.tx, server.vault):
         try:
             claims = jwt.decode(
@@ -56,21 +56,21 @@ def _by_access_token(server: Server, signed: str) -> Presented | None:
         except (jwt.PyJWTError, RecursionError):
             continue
         token = live_token(server.tx, claims["tenant"], claims["sid"])
-        return Presented(token) if token else None
+        return RefreshCredential(token) if token else None
     return None
 
 
-class RefreshGrant(RefreshTokenGrant[AuthlibClient, GrantTerms, Presented]):
+class RefreshGrant(RefreshTokenGrant[AuthlibClient, GrantTerms, RefreshCredential]):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
     server: Server
 
-    def authenticate_refresh_token(self, refresh_token: str) -> Presented | None:
+    def authenticate_refresh_token(self, refresh_token: str) -> RefreshCredential | None:
         return _by_refresh_token(self.server, refresh_token)
 
-    def _validate_token_scope(self, token: Presented) -> None:
+    def _validate_token_scope(self, token: RefreshCredential) -> None:
         """Apps repeat scopes that they were refused. They get no more than before, and no error."""
 
-    def authenticate_user(self, refresh_token: Presented) -> GrantTerms:
+    def authenticate_user(self, refresh_token: RefreshCredential) -> GrantTerms:
         tx, token, row = self.server.tx, refresh_token.token, refresh_token.refresh
         caller = person(tx, token.tenant, token.user_id)
         if caller is None:
@@ -81,22 +81,24 @@ class RefreshGrant(RefreshTokenGrant[AuthlibClient, GrantTerms, Presented]):
             raise InvalidGrantError("The refresh token has been used before, so the sign-in is revoked")
         return GrantTerms(caller, **row.terms, token=token)
 
-    def revoke_old_credential(self, refresh_token: Presented) -> None:
+    def revoke_old_credential(self, refresh_token: RefreshCredential) -> None:
         if refresh_token.refresh.used_at is None:
             secret = self.request.form["refresh_token"]
             REFRESH_TOKENS.update(self.server.tx, self.server.vault, secret, used_at=now())
 
 
-class Revocation(RevocationEndpoint[AuthlibClient, GrantTerms, Presented]):
+class Revocation(RevocationEndpoint[AuthlibClient, GrantTerms, RefreshCredential]):
     """Either kind of token ends the whole sign-in."""
 
     server: Server
 
-    def query_token(self, token_string: str, token_type_hint: str) -> Presented | None:
+    def query_token(self, token_string: str, token_type_hint: str) -> RefreshCredential | None:
         find = _by_refresh_token if token_type_hint == "refresh_token" else _by_access_token
         return find(self.server, token_string)
 
-    def revoke_token(self, token: Presented, request: OAuth2Request[AuthlibClient, GrantTerms]) -> None:
+    def revoke_token(
+        self, token: RefreshCredential, request: OAuth2Request[AuthlibClient, GrantTerms]
+    ) -> None:
         tx, ended = self.server.tx, token.token
         tx.lock_tenants(ended.tenant)
         # This works in a suspended tenant and after a lapsed company sign-in too, or the token would return.

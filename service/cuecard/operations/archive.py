@@ -21,7 +21,7 @@ from cuecard.errors import Invalid
 
 LONGEST_HEADER = 1_000
 
-Record = tuple[str, Mapping[str, Any]]  # a table's name, and one of its rows
+TableRow = tuple[str, Mapping[str, Any]]  # a table's name, and one of its rows
 
 
 class Header(BaseModel):
@@ -30,7 +30,7 @@ class Header(BaseModel):
     made_at: datetime
 
 
-def write(file: IO[bytes], header: Header, records: Iterable[Record]) -> int:
+def write(file: IO[bytes], header: Header, records: Iterable[TableRow]) -> int:
     """Write the header and the records, and return the number of rows."""
     # Not a `with` block: after a failure the file must lack gzip's ending, or it would pass for whole.
     packer = zlib.compressobj(wbits=31)
@@ -47,7 +47,7 @@ def _in_base64(value: bytes) -> str:
     return base64.b64encode(value).decode()
 
 
-def read(file: IO[bytes]) -> tuple[Header, Iterator[tuple[Record, int]]]:
+def read(file: IO[bytes]) -> tuple[Header, Iterator[tuple[TableRow, int]]]:
     """Read the header, then lazily each record with its size in bytes."""
     lines = gzip.GzipFile(fileobj=file)
     with _naming_damage():
@@ -60,7 +60,7 @@ def read(file: IO[bytes]) -> tuple[Header, Iterator[tuple[Record, int]]]:
     return header, _records(lines)
 
 
-def _records(lines: Iterable[bytes]) -> Iterator[tuple[Record, int]]:
+def _records(lines: Iterable[bytes]) -> Iterator[tuple[TableRow, int]]:
     with _naming_damage():
         for line in lines:
             record = json.loads(line)  # orjson refuses half a surrogate pair, which a JSON column can hold

@@ -47,7 +47,7 @@ def _owned_by(slug: str, tables: Iterable[sa.Table]) -> Iterator[Selection]:
             yield table, [table.c.tenant == slug, *(column.is_(None) for column in sealed_columns(table))]
 
 
-def _records(tx: Transaction, selections: Iterable[Selection]) -> Iterator[archive.Record]:
+def _records(tx: Transaction, selections: Iterable[Selection]) -> Iterator[archive.TableRow]:
     for table, conditions in selections:
         # JSON travels as its text, which tells SQL's NULL from JSON's null.
         as_text = {column.name for column in table.c if isinstance(column.type, sa.JSON)}

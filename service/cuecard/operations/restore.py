@@ -25,11 +25,11 @@ BATCH_BYTES = limits.MIB
 # A server that has only been started has rows in these, and nothing that anyone would miss.
 _FILLED_BY_STARTING = ("install", "signing_keys")
 
-Records = Iterable[tuple[archive.Record, int]]
+BackupRows = Iterable[tuple[archive.TableRow, int]]
 
 
 def restore(
-    database: Database, header: archive.Header, records: Records, *, keep_sign_ins: bool = False
+    database: Database, header: archive.Header, records: BackupRows, *, keep_sign_ins: bool = False
 ) -> int:
     """Load the records, and return how many there were.
 
@@ -87,7 +87,7 @@ def _not_empty(why: str) -> Conflict:
     )
 
 
-def _load(tx: Transaction, tables: Mapping[str, sa.Table], records: Records) -> int:
+def _load(tx: Transaction, tables: Mapping[str, sa.Table], records: BackupRows) -> int:
     count = 0
     for name, sized in groupby(records, key=lambda each: each[0][0]):
         for batch in _batches(sized):
@@ -101,7 +101,7 @@ def _load(tx: Transaction, tables: Mapping[str, sa.Table], records: Records) -> 
     return count
 
 
-def _batches(records: Records) -> Iterator[list[Mapping[str, Any]]]:
+def _batches(records: BackupRows) -> Iterator[list[Mapping[str, Any]]]:
     batch, total = [], 0
     for (_, row), size in records:
         batch.append(row)

@@ -14,7 +14,7 @@ from cuecard.prompts.parsing.body import MEDIA_BYTES
 from cuecard.prompts.parsing.file import FILE_BYTES, FILE_TOO_LARGE
 from cuecard.prompts.parsing.markdown import Layout
 from cuecard.prompts.parsing.turns import markers
-from cuecard.prompts.walk import Found, relative_to, walk
+from cuecard.prompts.walk import FolderEntry, relative_to, walk
 from cuecard.prompts.walk import root_of as root_of
 from cuecard.prompts.wording import Report, counted, quoted
 
@@ -41,7 +41,7 @@ class DiskFiles:
     `addressed` is a file or folder that has been given an audience, for whatever in it names none.
     """
 
-    def __init__(self, root: Path, entries: Iterable[Found], addressed: Path | None = None) -> None:
+    def __init__(self, root: Path, entries: Iterable[FolderEntry], addressed: Path | None = None) -> None:
         self._addressed = addressed
         self._narrow: dict[str, Path | None] = {}  # `narrow_folder` of the files in each folder
         self.sources: dict[str, str] = {}
@@ -69,7 +69,7 @@ class DiskFiles:
             raise Invalid(f"{counted(count, 'file')} cannot be read", files.problems)
         return files
 
-    def _add(self, entry: Found) -> None:
+    def _add(self, entry: FolderEntry) -> None:
         report = Report(relative_to(self._root, entry.path))
         try:
             if entry.treatment == "refuse":

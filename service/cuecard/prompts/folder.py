@@ -14,7 +14,7 @@ from cuecard.prompts.includes import gather
 from cuecard.prompts.names import DOCUMENTS, name_for
 from cuecard.prompts.parsing.file import PromptFile, parse
 from cuecard.prompts.render import Prompt
-from cuecard.prompts.walk import Found, root_of, walk
+from cuecard.prompts.walk import FolderEntry, root_of, walk
 from cuecard.prompts.wording import counted
 
 
@@ -115,7 +115,7 @@ class Folder:
 def parts_in(root: Path) -> dict[str, str]:
     """Read the partials and documents that a file at the top of this folder has beside it."""
     parts = [*root.glob("_*.md"), *root.glob(f"{DOCUMENTS}/*")]
-    return DiskFiles(root, (Found(each, "read") for each in parts)).sources
+    return DiskFiles(root, (FolderEntry(each, "read") for each in parts)).sources
 
 
 @cache

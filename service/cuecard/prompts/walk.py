@@ -20,7 +20,7 @@ _MISNAMED = (".markdown", ".mdown", ".mkd", ".md.txt", ".md ")
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class FolderEntry:
     """A file or folder, and what to do with it. One that is left out or refused has the reason."""
 
     path: Path
@@ -40,13 +40,13 @@ def relative_to(root: Path, path: Path) -> str:
     return str(path)[len(str(root)) :].replace(os.sep, "/").lstrip("/")
 
 
-def walk(path: Path) -> Iterator[Found]:
+def walk(path: Path) -> Iterator[FolderEntry]:
     """List a file, or all below a folder but hidden entries, backups and READMEs."""
     path = Path(os.path.abspath(path))
     if not path.exists():
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
     if not path.is_dir():
-        yield _skill(path.parent) if path.name == "SKILL.md" else Found(path, "read")
+        yield _skill(path.parent) if path.name == "SKILL.md" else FolderEntry(path, "read")
         return
     root = root_of(path)
     for here, folders, names in os.walk(path, onerror=_raise):
@@ -63,36 +63,36 @@ def walk(path: Path) -> Iterator[Found]:
                 yield found
 
 
-def _skill(folder: Path) -> Found:
+def _skill(folder: Path) -> FolderEntry:
     """Refuse a skill's folder, so that none of its files is read as a prompt."""
-    return Found(folder / "SKILL.md", "refuse", "This folder is a skill, not a prompt file.")
+    return FolderEntry(folder / "SKILL.md", "refuse", "This folder is a skill, not a prompt file.")
 
 
-def _folder(path: Path) -> Found:
+def _folder(path: Path) -> FolderEntry:
     if path.name in _TOOL_FOLDERS:
-        return Found(path, "leave out", "a tool's folder")
+        return FolderEntry(path, "leave out", "a tool's folder")
     if path.is_symlink():
-        return Found(
+        return FolderEntry(
             path, "refuse", "This links to a folder, and links are not followed. Copy it in instead."
         )
-    return Found(path, "read")
+    return FolderEntry(path, "read")
 
 
-def _file(path: Path, root: Path) -> Found | None:
+def _file(path: Path, root: Path) -> FolderEntry | None:
     relative, name = relative_to(root, path), path.name.lower()
     if is_readme(name):
-        return Found(path, "leave out", "a README") if is_document(relative) else None
+        return FolderEntry(path, "leave out", "a README") if is_document(relative) else None
     if is_document(relative):
-        return Found(path, "read")
+        return FolderEntry(path, "read")
     if is_below_documents(relative):
-        return Found(path, "refuse", BELOW_DOCUMENTS)
+        return FolderEntry(path, "refuse", BELOW_DOCUMENTS)
     if name.endswith(_MISNAMED):
-        return Found(path, "refuse", "A prompt's file name ends in .md. Rename this, or move it out.")
+        return FolderEntry(path, "refuse", "A prompt's file name ends in .md. Rename this, or move it out.")
     if not name.endswith(".md"):
-        return Found(path, "leave out", f"not a .md file, and not in {DOCUMENTS}/")
+        return FolderEntry(path, "leave out", f"not a .md file, and not in {DOCUMENTS}/")
     if _ABOUT_THE_PROJECT.fullmatch(path.name):
-        return Found(path, "leave out", f"about the project; to publish it, rename it {name}")
-    return Found(path, "read")
+        return FolderEntry(path, "leave out", f"about the project; to publish it, rename it {name}")
+    return FolderEntry(path, "read")
 
 
 def _raise(error: OSError) -> None:

@@ -12,7 +12,7 @@ from cuecard.errors import Invalid, Problem
 from cuecard.prompts import Audience, Folder, parse, with_fields
 from cuecard.prompts.disk import AUDIENCE_FIELD, DiskFiles, is_pulled_for_members, narrow_folder
 from cuecard.prompts.folder import parts_in
-from cuecard.prompts.walk import Found, relative_to, root_of, walk
+from cuecard.prompts.walk import FolderEntry, relative_to, root_of, walk
 from cuecard.prompts.wording import counted
 from cuecard.skills.disk import folder_meant, list_folder
 from cuecard.skills.paths import SKILL_FILE, printable
@@ -129,7 +129,7 @@ def _skill_folders(path: Path) -> dict[str, Tree]:
     return found
 
 
-def _outside(entries: Iterator[Found], root: Path, folders: dict[str, Tree]) -> Iterator[Found]:
+def _outside(entries: Iterator[FolderEntry], root: Path, folders: dict[str, Tree]) -> Iterator[FolderEntry]:
     return (each for each in entries if outermost(relative_to(root, each.path), folders) is None)
 
 

@@ -41,7 +41,7 @@ def create_engine(settings: Settings, patience: Callable[[], float]) -> sa.Engin
 def _postgresql(url: sa.URL, patience: Callable[[], float]) -> sa.Engine:
     from psycopg import ProgrammingError  # slow to import
 
-    from cuecard.storage.query_timeout import ImpatientConnection, Silence
+    from cuecard.storage.query_timeout import QueryTimeout, TimeoutConnection
 
     # Without these a vanished server would hold a connection for many minutes.
     timeouts = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
@@ -53,9 +53,9 @@ def _postgresql(url: sa.URL, patience: Callable[[], float]) -> sa.Engine:
     engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, **_POOL)
 
     @sa.event.listens_for(engine, "do_connect")
-    def connect(_: object, __: object, args: list[Any], options: dict[str, Any]) -> ImpatientConnection:
+    def connect(_: object, __: object, args: list[Any], options: dict[str, Any]) -> TimeoutConnection:
         try:
-            connection = ImpatientConnection.connect(*args, **options)
+            connection = TimeoutConnection.connect(*args, **options)
         except ProgrammingError as error:
             raise Invalid(f"CUECARD_DATABASE_URL cannot be used: {str(error).strip()}") from None
         connection.patience = patience
@@ -69,14 +69,14 @@ def _postgresql(url: sa.URL, patience: Callable[[], float]) -> sa.Engine:
         return connection
 
     @sa.event.listens_for(engine, "checkout")
-    def use_default_mode(connection: ImpatientConnection, *_: object) -> None:
+    def use_default_mode(connection: TimeoutConnection, *_: object) -> None:
         # After a read, SQLAlchemy leaves the connection to begin with READ WRITE, which a standby refuses.
         if connection.read_only is not None:
             connection.read_only = None
 
     @sa.event.listens_for(engine, "handle_error")
     def give_up(context: sa.ExceptionContext) -> None:
-        if context.is_pre_ping and isinstance(context.original_exception, Silence):
+        if context.is_pre_ping and isinstance(context.original_exception, QueryTimeout):
             context.is_disconnect = False  # or the pool would wait as long again, to reconnect
 
     return engine

@@ -10,11 +10,11 @@ from psycopg.abc import PQGen
 T = TypeVar("T")
 
 
-class Silence(psycopg.OperationalError):
+class QueryTimeout(psycopg.OperationalError):
     """PostgreSQL has not answered within the timeout."""
 
 
-class ImpatientConnection(psycopg.Connection[Any]):
+class TimeoutConnection(psycopg.Connection[Any]):
     patience: Callable[[], float]  # seconds of silence
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
@@ -33,7 +33,7 @@ class ImpatientConnection(psycopg.Connection[Any]):
                     heard = time.monotonic()
                 elif time.monotonic() - heard > (seconds := self.patience()):
                     self.pgconn.finish()
-                    raise Silence(f"no answer in {seconds:g} seconds")
+                    raise QueryTimeout(f"no answer in {seconds:g} seconds")
                 waiting_for = gen.send(ready)
         except StopIteration as finished:
             result: T = finished.value

@@ -74,7 +74,7 @@ class UnclearColumns(Invalid):
         self.columns = columns
 
 
-class Chosen:
+class ColumnChoices:
     """The user's own choices, as `TITLE=TARGET`: a field, `ignore`, or a name for an attribute."""
 
     def __init__(self, choices: Iterable[str] = ()) -> None:

@@ -13,8 +13,8 @@ from cuecard.accounts.importing.columns import (
     ATTRIBUTE,
     UNDECIDED,
     UNLISTED,
-    Chosen,
     Column,
+    ColumnChoices,
     UnclearColumns,
     clashes,
     map_columns,
@@ -56,7 +56,7 @@ def read_people(data: bytes, mapping: Iterable[str] = ()) -> Roster:
     """Read a file and decide what its columns are. `mapping` holds choices such as `Department=teams`."""
     if len(data) > FILE_BYTES:
         raise TooLarge(f"The file is over the limit of {limits.size(FILE_BYTES)}")
-    chosen = Chosen(mapping)
+    chosen = ColumnChoices(mapping)
     shapes, records = _rows(data, chosen)
     roster = Roster(records, {titles: map_columns(titles, chosen.targets) for titles in shapes})
     chosen.require_found(title for titles in shapes for title in titles)
@@ -69,7 +69,7 @@ def read_people(data: bytes, mapping: Iterable[str] = ()) -> Roster:
     return roster
 
 
-def _find_leavers(roster: Roster, chosen: Chosen) -> list[Problem]:
+def _find_leavers(roster: Roster, chosen: ColumnChoices) -> list[Problem]:
     """Retarget the columns that say who has left, and return a problem for each that only may."""
     cells: dict[str, dict[str, None]] = defaultdict(dict)
     unknown = {
@@ -103,7 +103,7 @@ def _find_leavers(roster: Roster, chosen: Chosen) -> list[Problem]:
     return problems
 
 
-def _rows(data: bytes, chosen: Chosen) -> tuple[list[tuple[str, ...]], list[PersonRow]]:
+def _rows(data: bytes, chosen: ColumnChoices) -> tuple[list[tuple[str, ...]], list[PersonRow]]:
     """Return each set of titles, and the rows."""
     if is_workbook(data):
         return _from_sheets(read_sheets(data), chosen)
@@ -118,7 +118,9 @@ def _rows(data: bytes, chosen: Chosen) -> tuple[list[tuple[str, ...]], list[Pers
     return _from_sheets({"": text}, chosen)
 
 
-def _from_sheets(sheets: dict[str, str], chosen: Chosen) -> tuple[list[tuple[str, ...]], list[PersonRow]]:
+def _from_sheets(
+    sheets: dict[str, str], chosen: ColumnChoices
+) -> tuple[list[tuple[str, ...]], list[PersonRow]]:
     tables = {name: table for name, text in sheets.items() if (table := _table(text, chosen.has_email))}
     filled = [name for name, table in tables.items() if table.rows]
     if len(filled) > 1:
@@ -159,7 +161,7 @@ def _table(text: str, is_header: Callable[[list[str]], bool]) -> Table | None:
     return read_table(text, is_header_within_limits)
 
 
-def _from_json(text: str, chosen: Chosen) -> tuple[list[tuple[str, ...]], list[PersonRow]]:
+def _from_json(text: str, chosen: ColumnChoices) -> tuple[list[tuple[str, ...]], list[PersonRow]]:
     shapes: dict[tuple[str, ...], tuple[str, ...]] = {}
     every_title: set[str] = set()
     records = []
@@ -179,7 +181,7 @@ def _from_json(text: str, chosen: Chosen) -> tuple[list[tuple[str, ...]], list[P
     return list(shapes), records
 
 
-def _json_list(text: str, chosen: Chosen) -> list[Any]:
+def _json_list(text: str, chosen: ColumnChoices) -> list[Any]:
     """Return the file itself, the one list of objects in it (`{"users": [...]}`), or a lone person."""
     try:
         value = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)

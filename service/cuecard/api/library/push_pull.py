@@ -20,12 +20,12 @@ from cuecard.storage.paging import Page
 
 router = APIRouter(tags=["Push and pull"])
 
-Files = dict[Annotated[str, Field(min_length=1, max_length=1000)], str]
+FileTexts = dict[Annotated[str, Field(min_length=1, max_length=1000)], str]
 Id = Annotated[str, Field(max_length=64)]
 
 
 class UploadBody(Input):
-    files: Files = Field(description="Text by relative path")
+    files: FileTexts = Field(description="Text by relative path")
 
 
 class CommitBody(Input):
@@ -67,7 +67,7 @@ class FatesBody(Input):
 
 
 class PushBody(PushOptions):
-    files: Files = Field({}, description="Text by relative path")
+    files: FileTexts = Field({}, description="Text by relative path")
     uploads: list[str] = Field([], max_length=uploads.MOST_UPLOADS, description="More files, staged earlier")
     bases: dict[str, str] = Field({}, description="By `audience/name`, the fingerprint that a pull gave")
 

@@ -4,7 +4,7 @@ import click
 
 from cuecard.accounts.tenants import list_tenants
 from cuecard.cli import output
-from cuecard.cli.operate.doctor_checks import Walk
+from cuecard.cli.operate.doctor_checks import ConnectorCheck
 from cuecard.cli.operate.key import on_install
 from cuecard.client.connection import Connection
 from cuecard.settings import Settings
@@ -19,7 +19,7 @@ def doctor(url: str | None) -> None:
 
     With no URL, check this machine's database and secret key first, then its public URL.
     """
-    walk = Walk(Connection.find(url or _check_install()).mcp_url)
+    walk = ConnectorCheck(Connection.find(url or _check_install()).mcp_url)
     for finding in walk.findings():
         output.result(f"{'ok  ' if finding.ok else 'note'}  {finding.text}")
 

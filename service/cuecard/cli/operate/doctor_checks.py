@@ -39,7 +39,7 @@ class Finding:
     ok: bool = True
 
 
-class Walk:
+class ConnectorCheck:
     def __init__(self, url: str) -> None:
         self._url, self._parts = url.rstrip("/"), urlsplit(url)
         self._origin = f"{self._parts.scheme}://{self._parts.netloc}"

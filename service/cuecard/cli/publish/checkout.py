@@ -11,7 +11,7 @@ from cuecard.cli.changes import Json
 from cuecard.errors import Conflict, Invalid
 from cuecard.library.bases import base_key
 from cuecard.prompts.disk import DiskFiles
-from cuecard.prompts.walk import Found, root_of
+from cuecard.prompts.walk import FolderEntry, root_of
 from cuecard.skills.disk import list_folder
 from cuecard.skills.folder import FolderContents
 from cuecard.skills.reading import Bundle, read_skill
@@ -115,7 +115,7 @@ class Checkout:
         try:
             if bundle:
                 return _digests(read_skill(list_folder(place.parent), place.parent.name)) == _digests(bundle)
-            text = DiskFiles(root, [Found(place, "read")]).sources[path]
+            text = DiskFiles(root, [FolderEntry(place, "read")]).sources[path]
             file = parse_item(text, path)
         except (Invalid, KeyError, OSError):
             return False

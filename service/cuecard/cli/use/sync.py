@@ -10,7 +10,7 @@ import click
 from cuecard.cli import output
 from cuecard.cli.remote import find_connection, token_option, url_option
 from cuecard.client.connection import Connection
-from cuecard.client.sync.apps import CHOICES, Target, app_named, homes_of, targets_of
+from cuecard.client.sync.apps import CHOICES, TargetFolder, app_named, homes_of, targets_of
 from cuecard.client.sync.folders import SyncReport
 from cuecard.client.sync.hook import run_hook
 from cuecard.client.sync.run import sync_library
@@ -75,9 +75,9 @@ def sync(
         raise SystemExit(1)
 
 
-def _targets(state: SyncState, url: str, folder: Path | None, clients: tuple[str, ...]) -> list[Target]:
+def _targets(state: SyncState, url: str, folder: Path | None, clients: tuple[str, ...]) -> list[TargetFolder]:
     if folder:
-        return [Target(folder.expanduser().resolve(), {"skill", "prompt"})]
+        return [TargetFolder(folder.expanduser().resolve(), {"skill", "prompt"})]
     return targets_of(
         state.connected[url].apps if url in state.connected and not clients else homes_of(clients)
     )

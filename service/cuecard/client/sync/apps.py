@@ -95,7 +95,7 @@ def _is_found(app: App) -> bool:
 
 
 @dataclass
-class Target:
+class TargetFolder:
     """A folder of skills to keep in step."""
 
     path: Path
@@ -104,9 +104,9 @@ class Target:
     read_with: set[Path] = field(default_factory=set)
 
 
-def targets_of(homes: Mapping[str, str]) -> list[Target]:
+def targets_of(homes: Mapping[str, str]) -> list[TargetFolder]:
     """Return the folders to write for these apps. Folders that are links to one another count once."""
-    targets: dict[Path, Target] = {}
+    targets: dict[Path, TargetFolder] = {}
     for key, spelled in homes.items():
         app, home = APPS[key], Path(spelled)
         places: dict[Kind, Path] = {"skill": app.skills_folder(home)}
@@ -114,7 +114,7 @@ def targets_of(homes: Mapping[str, str]) -> list[Target]:
             # In its own folder, so that an app with a menu does not show each prompt twice.
             places["prompt"] = home / "skills"
         for kind, place in places.items():
-            target = targets.setdefault(place.resolve(), Target(place.resolve()))
+            target = targets.setdefault(place.resolve(), TargetFolder(place.resolve()))
             target.kinds.add(kind)
             target.read_with |= app.folders_read(home) - {target.path}
     return list(targets.values())

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Literal
 
 from cuecard.client.sync import disk
-from cuecard.client.sync.apps import Target
-from cuecard.client.sync.items import Offered, prompt_files, renamed
+from cuecard.client.sync.apps import TargetFolder
+from cuecard.client.sync.items import OfferedItem, prompt_files, renamed
 from cuecard.client.sync.source import LibrarySource, matches
-from cuecard.client.sync.state import SyncState, Written
+from cuecard.client.sync.state import SyncState, WrittenFolder
 from cuecard.errors import Conflict, NotFound
 from cuecard.skills.paths import SKILL_FILE, folded
 
@@ -24,7 +24,7 @@ Verb = Literal["added", "updated", "removed"]
 
 @dataclass
 class SyncReport:
-    changes: list[tuple[Verb, Path, Written]] = field(default_factory=list)
+    changes: list[tuple[Verb, Path, WrittenFolder]] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # folders that are the person's, and were left alone
     failures: list[str] = field(default_factory=list)
 
@@ -38,13 +38,13 @@ class LibraryFolders:
         inspected = [self._inspect(*each) for each in state.written_for(library)]
         self.intact = all(inspected)
 
-    def layout(self, targets: Sequence[Target]) -> str:
+    def layout(self, targets: Sequence[TargetFolder]) -> str:
         """Return a digest of everything on this computer that decides which folders get written."""
         places = sorted({place for target in targets for place in (target.path, *target.read_with)})
         others = [sorted(self._others_in(place).items()) for place in places]
         return disk.digest_of([[(str(target.path), sorted(target.kinds)) for target in targets], others])
 
-    def update(self, target: Target, items: Sequence[Offered], source: LibrarySource) -> None:
+    def update(self, target: TargetFolder, items: Sequence[OfferedItem], source: LibrarySource) -> None:
         wanted = self._placed(target, items, source.tenant)
         self.remove(target.path, keep=set(wanted))
         written, server_name = self._written(target.path), self._state.subscriptions[source.url].server_name
@@ -56,7 +56,9 @@ class LibraryFolders:
             elif target.path / name in self.edited:
                 self._keep(target.path / name, outdated=written[name].source != asked)
             elif name not in written or written[name].source != asked:
-                due[name] = Written(self._library, item.name, item.kind, item.id, item.version, asked, "")
+                due[name] = WrittenFolder(
+                    self._library, item.name, item.kind, item.id, item.version, asked, ""
+                )
         if not due:
             return
         with disk.workspace(target.path, self._state.computer) as work:
@@ -103,7 +105,7 @@ class LibraryFolders:
                     self._written(Path(place))[name] = record
         self._state.pending.clear()
 
-    def _inspect(self, place: str, name: str, record: Written) -> bool:
+    def _inspect(self, place: str, name: str, record: WrittenFolder) -> bool:
         """Return whether the folder is unedited. A missing one loses its record, and so is written again."""
         stamp = ""
         with suppress(OSError):
@@ -119,7 +121,9 @@ class LibraryFolders:
             del self._written(folder.parent)[name]
         return False
 
-    def _placed(self, target: Target, items: Sequence[Offered], tenant: str) -> dict[str, Offered]:
+    def _placed(
+        self, target: TargetFolder, items: Sequence[OfferedItem], tenant: str
+    ) -> dict[str, OfferedItem]:
         """Name each item's folder.
 
         A name that another library has gets a suffix; the person's own skill wins.
@@ -127,7 +131,7 @@ class LibraryFolders:
         others: dict[str, str | None] = {}
         for place in (*sorted(target.read_with), target.path):
             others |= self._others_in(place)
-        placed: dict[str, Offered] = {}
+        placed: dict[str, OfferedItem] = {}
         for item in items:
             for name in item.folder_names(tenant):
                 if name not in placed and others.get(name, "") is not None:
@@ -148,7 +152,7 @@ class LibraryFolders:
         }
 
     def _files(
-        self, item: Offered, folder: str, source: LibrarySource, server_name: str
+        self, item: OfferedItem, folder: str, source: LibrarySource, server_name: str
     ) -> Iterator[tuple[str, bytes, bool]]:
         if item.kind == "prompt":
             for path, content in prompt_files(item, folder, server_name, source.url).items():
@@ -166,7 +170,7 @@ class LibraryFolders:
                 content = renamed(content, folder)
             yield file.path, content, file.executable
 
-    def _on_disk(self, skill: Offered, folder: str) -> dict[str, bytes]:
+    def _on_disk(self, skill: OfferedItem, folder: str) -> dict[str, bytes]:
         """Return {digest: content} for the files that its last version, or another app's copy, has."""
         copies = [Path(place, folder) for place, written in self._state.folders.items() if folder in written]
         contents = {}
@@ -180,7 +184,7 @@ class LibraryFolders:
                         break
         return contents
 
-    def _swap(self, work: Path, folder: Path, record: Written) -> None:
+    def _swap(self, work: Path, folder: Path, record: WrittenFolder) -> None:
         written = self._written(folder.parent)
         before = written.get(folder.name)
         # Checked again, since downloading takes time.
@@ -197,11 +201,11 @@ class LibraryFolders:
         state = "it was edited by hand" + (", and the library's has changed since" if outdated else "")
         self.report.kept.append(f"Kept {folder}: {state}. Delete or rename it to get the library's.")
 
-    def _written(self, place: Path) -> dict[str, Written]:
+    def _written(self, place: Path) -> dict[str, WrittenFolder]:
         return self._state.folders.setdefault(str(place), {})
 
     @staticmethod
-    def _is_unedited(folder: Path, record: Written) -> bool:
+    def _is_unedited(folder: Path, record: WrittenFolder) -> bool:
         try:
             return disk.content_of(folder) == record.content
         except OSError:
@@ -217,7 +221,7 @@ class LibraryFolders:
             self.report.failures.append(f"Could not change {folder}: {reason}")
 
 
-def _stamp(folder: str, record: Written) -> str:
+def _stamp(folder: str, record: WrittenFolder) -> str:
     """Return a folder's stamp. For prompts, which can number thousands, it covers only SKILL.md.
 
     Every file is still checked before a change.

@@ -36,7 +36,7 @@ class RemoteFile:
 
 
 @dataclass(frozen=True)
-class Offered:
+class OfferedItem:
     """A skill with its files, or a prompt with its MCP listing."""
 
     name: str
@@ -72,10 +72,10 @@ class Offered:
                 yield name.strip("-")
 
 
-def offered_in(library: Any) -> list[Offered]:
+def offered_in(library: Any) -> list[OfferedItem]:
     """Read a reply's skills and prompts, in the order in which they choose their folders' names."""
     skills = [
-        Offered(
+        OfferedItem(
             str(skill["name"]),
             "skill",
             str(skill["id"]),
@@ -85,7 +85,7 @@ def offered_in(library: Any) -> list[Offered]:
         )
         for skill in library["skills"]
     ]
-    prompts = [Offered(str(each["name"]), "prompt", listing=dict(each)) for each in library["prompts"]]
+    prompts = [OfferedItem(str(each["name"]), "prompt", listing=dict(each)) for each in library["prompts"]]
     return skills + sorted(prompts, key=lambda prompt: "_" in prompt.name)
 
 
@@ -94,7 +94,7 @@ def renamed(skill_file: bytes, folder: str) -> bytes:
     return re.sub(rb"(?m)^name *:[^\r\n]*", f"name: {folder}".encode(), skill_file, count=1)
 
 
-def prompt_files(prompt: Offered, folder: str, server_name: str, url: str) -> dict[str, bytes]:
+def prompt_files(prompt: OfferedItem, folder: str, server_name: str, url: str) -> dict[str, bytes]:
     """Return the files of the skill that stands for a prompt."""
     listing, arguments = prompt.listing, prompt.listing.get("arguments") or []
     description = _line(listing.get("description") or listing.get("title") or f"The prompt {prompt.name}")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuecard.client.sync import disk
-from cuecard.client.sync.apps import Target
+from cuecard.client.sync.apps import TargetFolder
 from cuecard.client.sync.folders import LibraryFolders, SyncReport
-from cuecard.client.sync.items import Offered
+from cuecard.client.sync.items import OfferedItem
 from cuecard.client.sync.source import LibrarySource, Manifest
 from cuecard.client.sync.state import FollowedLibrary, SyncState
 from cuecard.errors import CuecardError, Invalid, Unauthenticated, Unavailable
@@ -17,7 +17,7 @@ BRIEFING_LENGTH = 9_000  # Claude Code and Codex cut a hook's text at about 10,0
 DAY_SECONDS = 24 * 3600
 
 
-def sync_library(state: SyncState, source: LibrarySource, targets: Sequence[Target]) -> SyncReport:
+def sync_library(state: SyncState, source: LibrarySource, targets: Sequence[TargetFolder]) -> SyncReport:
     """Make the targets match what the person gets. No failure but a closed account removes anything."""
     subscription = state.subscriptions.setdefault(source.url, FollowedLibrary())
     folders = LibraryFolders(state, source.url)
@@ -47,7 +47,7 @@ def sync_library(state: SyncState, source: LibrarySource, targets: Sequence[Targ
 
 
 def _update(
-    state: SyncState, source: LibrarySource, folders: LibraryFolders, targets: Sequence[Target]
+    state: SyncState, source: LibrarySource, folders: LibraryFolders, targets: Sequence[TargetFolder]
 ) -> None:
     subscription, report = state.subscriptions[source.url], folders.report
     if not folders.intact or folders.layout(targets) != subscription.layout:
@@ -97,7 +97,7 @@ def _daily(on_disk: list[object]) -> str:
     return disk.digest_of([time.time() // DAY_SECONDS, on_disk])
 
 
-def _safe(items: list[Offered], report: SyncReport) -> list[Offered]:
+def _safe(items: list[OfferedItem], report: SyncReport) -> list[OfferedItem]:
     safe = []
     for item in items:
         try:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cuecard.client import light_http, logins
 from cuecard.client.connection import API_PATH, Connection
-from cuecard.client.sync.items import Offered, RemoteFile, offered_in
+from cuecard.client.sync.items import OfferedItem, RemoteFile, offered_in
 from cuecard.errors import Conflict, NotFound, Unauthenticated, Unavailable
 
 TIMEOUT_SECONDS = 10
@@ -18,7 +18,7 @@ TIMEOUT_SECONDS = 10
 class Manifest:
     digest: str
     briefing: str
-    items: list[Offered] | None  # none if the digest is the one that was known
+    items: list[OfferedItem] | None  # none if the digest is the one that was known
 
 
 class LibrarySource:

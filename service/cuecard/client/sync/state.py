@@ -18,7 +18,7 @@ FILE = "sync.json"
 
 
 @dataclass
-class Written:
+class WrittenFolder:
     """One skill folder that sync wrote."""
 
     library: str
@@ -46,7 +46,7 @@ class FollowedLibrary:
     reported: str = ""  # a digest of the day and the versions that the server was last told of
 
 
-Folders = dict[str, dict[str, Written]]  # by skills folder, then by the name of the skill's folder
+Folders = dict[str, dict[str, WrittenFolder]]  # by skills folder, then by the name of the skill's folder
 
 
 @dataclass
@@ -66,7 +66,7 @@ class SyncState:
             found = json.loads(text)
             for key in ("folders", "pending"):
                 found[key] = {
-                    place: {name: Written(**each) for name, each in written.items()}
+                    place: {name: WrittenFolder(**each) for name, each in written.items()}
                     for place, written in found[key].items()
                 }
             found["subscriptions"] = {url: FollowedLibrary(**s) for url, s in found["subscriptions"].items()}
@@ -89,7 +89,7 @@ class SyncState:
     def connected(self) -> dict[str, FollowedLibrary]:
         return {url: each for url, each in self.subscriptions.items() if each.apps}
 
-    def written_for(self, library: str) -> list[tuple[str, str, Written]]:
+    def written_for(self, library: str) -> list[tuple[str, str, WrittenFolder]]:
         """Return (skills folder, name, record) for each of a library's folders."""
         return [
             (place, name, each)

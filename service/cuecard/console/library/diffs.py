@@ -12,7 +12,7 @@ _WORD = re.compile(r"\w+|\W")
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class DiffLine:
     """A line in three pieces, of which the middle one differs from the line beside it."""
 
     number: int
@@ -24,8 +24,8 @@ class Side:
 @dataclass(frozen=True, slots=True)
 class DiffRow:
     kind: str  # same, changed, or gap for lines that are left out
-    old: Side | None = None
-    new: Side | None = None
+    old: DiffLine | None = None
+    new: DiffLine | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +51,8 @@ def _rows(found: Iterable[Hunk]) -> Iterator[DiffRow]:
             for old, new in zip_longest(run.old, run.new):
                 if not run.changed or old is None or new is None:
                     sides = (
-                        None if old is None else Side(left, old),
-                        None if new is None else Side(right, new),
+                        None if old is None else DiffLine(left, old),
+                        None if new is None else DiffLine(right, new),
                     )
                 else:
                     sides = _marked(left, old, right, new)
@@ -60,13 +60,13 @@ def _rows(found: Iterable[Hunk]) -> Iterator[DiffRow]:
                 left, right = left + (old is not None), right + (new is not None)
 
 
-def _marked(left: int, old: str, right: int, new: str) -> tuple[Side, Side]:
+def _marked(left: int, old: str, right: int, new: str) -> tuple[DiffLine, DiffLine]:
     a, b = _WORD.findall(old), _WORD.findall(new)
     head = shared_start(a, b)
     tail = shared_start(a[head:][::-1], b[head:][::-1])
 
-    def side(number: int, words: list[str]) -> Side:
+    def side(number: int, words: list[str]) -> DiffLine:
         end = len(words) - tail
-        return Side(number, "".join(words[:head]), "".join(words[head:end]), "".join(words[end:]))
+        return DiffLine(number, "".join(words[:head]), "".join(words[head:end]), "".join(words[end:]))
 
     return side(left, a), side(right, b)

@@ -26,7 +26,7 @@ from cuecard.storage.database import Transaction
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class PageItem:
     """The item on a page. With no summary it comes with the server; with no file it is written in Python."""
 
     name: str
@@ -43,7 +43,7 @@ class Shown:
         return bool(self.file and self.file.is_skill)
 
 
-def look_up(ctx: PageContext, tx: Transaction, version: int | None = None) -> Shown:
+def look_up(ctx: PageContext, tx: Transaction, version: int | None = None) -> PageItem:
     name, private = ctx.text("name"), bool(ctx.text("private"))
     shipped = None if private else resolve(ctx.shipped, name)
     try:
@@ -59,13 +59,13 @@ def look_up(ctx: PageContext, tx: Transaction, version: int | None = None) -> Sh
     if shipped and shipped.ready and not (summary and (summary.latest or _gets_one(summary))):
         ready = shipped.ready
         file = ready.file if isinstance(ready, Prompt) else None
-        return Shown(
+        return PageItem(
             name, False, summary, None, file, ready.listing.get("title"), ready.description, ready.arguments
         )
     assert summary
     source = read_source(ctx.caller, tx, name, None, version, private)
     file = parse_item(source.source, path_for(source.name))
-    return Shown(
+    return PageItem(
         file.name, private, summary, source.version, file, file.title, file.description, file.arguments
     )
 
@@ -112,7 +112,7 @@ def try_out(ctx: PageContext) -> Response:
     return ctx.piece("library/conversation", **trial)
 
 
-def _trial(ctx: PageContext, shown: Shown, person: str | None) -> dict[str, Any]:
+def _trial(ctx: PageContext, shown: PageItem, person: str | None) -> dict[str, Any]:
     """Render what the person gets now; failing that, the version or the text that is on the page."""
     values, blank = answers(ctx, shown.arguments)
     subject = Subject(shown.name, private=shown.private, arguments=values, person=person)
@@ -125,7 +125,7 @@ def _trial(ctx: PageContext, shown: Shown, person: str | None) -> dict[str, Any]
     return {"preview": ctx.preview(subject), "blank": blank, "person": person}
 
 
-def _gets_it(shown: Shown, explanation: Explanation | None) -> bool:
+def _gets_it(shown: PageItem, explanation: Explanation | None) -> bool:
     """Whether the page shows the text that the person's apps get."""
     if shown.version is None:
         return bool(explanation and explanation.audience and explanation.version is None)
@@ -133,7 +133,7 @@ def _gets_it(shown: Shown, explanation: Explanation | None) -> bool:
     return bool(mine and mine.version == shown.version)
 
 
-def _twin(ctx: PageContext, tx: Transaction, shown: Shown) -> Summary | None:
+def _twin(ctx: PageContext, tx: Transaction, shown: PageItem) -> Summary | None:
     """Return the live shared item with a private one's name, or the private one with a shared one's."""
     try:
         found = describe(ctx.caller, tx, shown.name, not shown.private)
@@ -146,7 +146,7 @@ def _gets_one(summary: Summary) -> bool:
     return any(each.version for each in summary.releases)
 
 
-def _explanation(ctx: PageContext, tx: Transaction, shown: Shown) -> Explanation | None:
+def _explanation(ctx: PageContext, tx: Transaction, shown: PageItem) -> Explanation | None:
     if kind_of(shown.name) == "partial":
         return None
     try:

@@ -22,7 +22,7 @@ from cuecard.importers.formats import (
 from cuecard.importers.source import SourceFile
 
 
-class Format(Protocol):
+class PromptFormat(Protocol):
     SUFFIXES: tuple[str, ...]
 
     def recognises(self, source: SourceFile) -> bool:
@@ -33,7 +33,7 @@ class Format(Protocol):
 
 
 # The first to recognise a file reads it.
-FORMATS: dict[str, Format] = {
+FORMATS: dict[str, PromptFormat] = {
     "skill": skill,
     "copilot": copilot,
     "fabric": fabric,

@@ -7,7 +7,7 @@ from cuecard.errors import Invalid, Problem
 from cuecard.importers.draft import Draft, Part
 from cuecard.importers.lookalikes import NAME
 from cuecard.importers.source import Lines, NotAPrompt, SourceFile
-from cuecard.importers.spreadsheet import Row, read_table
+from cuecard.importers.spreadsheet import SheetRow, read_table
 
 SUFFIXES: tuple[str, ...] = (".csv", ".tsv")
 
@@ -52,7 +52,7 @@ def _column(keys: list[str], names: tuple[str, ...]) -> int | None:
     return next((keys.index(name) for name in names if name in keys), None)
 
 
-def _fill(draft: Draft, row: Row, text: str, placeholder: re.Pattern[str]) -> None:
+def _fill(draft: Draft, row: SheetRow, text: str, placeholder: re.Pattern[str]) -> None:
     if row.problem:
         raise Invalid(row.problem)
     if not draft.name or not text:

@@ -25,7 +25,7 @@ from cuecard.tokens.handovers import record_handover
 from cuecard.tokens.outside.claims import GOOGLE, claim, email_in, email_verified, name_in
 from cuecard.tokens.outside.identities import Identity, link, linked_user_id, require_unlinked
 
-Claims = Mapping[str, Any]
+ProviderClaims = Mapping[str, Any]
 
 # Mapping a claim to one of these names fills the record's own field, and not a second one beside it.
 _FIELDS = {
@@ -56,7 +56,7 @@ class Admission:
         return [(name, str(value or "none")) for name, value in [*lines, *zone, *attributes]]
 
 
-def decide(tx: Transaction, tenant: str, provider: Provider, claims: Claims) -> Admission:
+def decide(tx: Transaction, tenant: str, provider: Provider, claims: ProviderClaims) -> Admission:
     """Work out what a sign-in would do, or raise its refusal. Changes nothing."""
     groups = groups_in(provider, claims)
     if provider.required_groups and groups.isdisjoint(provider.required_groups):
@@ -104,7 +104,7 @@ def decide(tx: Transaction, tenant: str, provider: Provider, claims: Claims) -> 
     return Admission(identity, user_id is not None, user, email, edit, groups)
 
 
-def admit(tx: Transaction, tenant: Tenant, provider: Provider, claims: Claims) -> UserRecord:
+def admit(tx: Transaction, tenant: Tenant, provider: Provider, claims: ProviderClaims) -> UserRecord:
     decision = decide(tx, tenant.slug, provider, claims)
     rules = Caller.operator(tenant, "oauth", "company sign-in")
     if decision.user is None:
@@ -134,7 +134,7 @@ def _renew(tx: Transaction, provider: Provider, decision: Admission) -> None:
     tx.execute(linked.values(lapses_at=now() + timedelta(days=provider.sign_in_days), last_sign_in=seen))
 
 
-def _proven_email(provider: Provider, claims: Claims) -> str | None:
+def _proven_email(provider: Provider, claims: ProviderClaims) -> str | None:
     email = email_in(claims, provider.email_claim)
     if email is None:
         return None
@@ -145,7 +145,7 @@ def _proven_email(provider: Provider, claims: Claims) -> str | None:
     return email if verified or (verified is None and domain in provider.trusted_domains) else None
 
 
-def _new_account_email(provider: Provider, claims: Claims, proven: str | None) -> str:
+def _new_account_email(provider: Provider, claims: ProviderClaims, proven: str | None) -> str:
     if proven is None:
         given = email_in(claims, provider.email_claim)
         if given is None:

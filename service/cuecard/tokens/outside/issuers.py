@@ -51,7 +51,7 @@ class OutsideIssuer:
     def creates(self, email: str) -> bool:
         return not {fields.ANY_DOMAIN, email.partition("@")[2]}.isdisjoint(self.create_for)
 
-    def fixed_key(self, vault: Vault) -> keys.Key:
+    def fixed_key(self, vault: Vault) -> keys.VerifyingKey:
         """Return the stored key of an issuer that has no JWKS URL."""
         if self.public_key is not None:
             return keys.public_key(self.public_key, self.algorithm)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from cuecard.errors import Unavailable
 from cuecard.logs import log
 from cuecard.storage.cache import Recent
-from cuecard.tokens.outside.keys import Key, keys_in
+from cuecard.tokens.outside.keys import VerifyingKey, keys_in
 from cuecard.web.fetch import Fetcher, FetchFailed
 
 CACHED_SETS = 5_000
@@ -24,24 +24,24 @@ OUTAGE_SECONDS = 24 * 3600
 
 @dataclass
 class _Known:
-    keys: Sequence[Key] = ()
+    keys: Sequence[VerifyingKey] = ()
     fetched_at: float = float("-inf")
     tried_at: float = float("-inf")
     failed: bool = False
     fetching: asyncio.Task[None] | None = None
 
-    def named(self, key_id: str) -> list[Key]:
+    def named(self, key_id: str) -> list[VerifyingKey]:
         return [key for key in self.keys if not key_id or key.id in (key_id, None)]
 
 
-async def fetch_keys(fetcher: Fetcher, url: str) -> list[Key]:
+async def fetch_keys(fetcher: Fetcher, url: str) -> list[VerifyingKey]:
     reply = await fetcher.get(url)
     if not isinstance((document := reply.json()).get("keys"), list):
         raise FetchFailed(f"{reply.host} did not send a key set: a JSON object with a list named keys")
     return keys_in(document)
 
 
-async def usable_keys(fetcher: Fetcher, url: str) -> list[Key]:
+async def usable_keys(fetcher: Fetcher, url: str) -> list[VerifyingKey]:
     """Fetch a key set, and fail if it has no usable key. It is for testing a provider's settings."""
     keys = await fetch_keys(fetcher, url)
     if not keys:
@@ -54,7 +54,7 @@ class KeySets:
         self._fetcher, self._clock = fetcher, clock
         self._sets: Recent[str, _Known] = Recent(CACHED_SETS)
 
-    async def keys(self, url: str, key_id: str) -> list[Key]:
+    async def keys(self, url: str, key_id: str) -> list[VerifyingKey]:
         """The keys that may have signed a token with this key id, which may be empty."""
         known = self._sets.peek(url) or self._sets.put(url, _Known())
         now, found = self._clock(), known.named(key_id)

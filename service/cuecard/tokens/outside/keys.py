@@ -34,23 +34,23 @@ _UNREADABLE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Key:
+class VerifyingKey:
     material: Any = field(repr=False)
     algorithm: str
     id: str | None = None
 
 
-def secret_key(secret: str, algorithm: str | None) -> Key:
+def secret_key(secret: str, algorithm: str | None) -> VerifyingKey:
     algorithm = _choose(algorithm, ["HS256", "HS384", "HS512"])
     if len(secret.encode()) < (shortest := int(algorithm[2:]) // 8):
         raise Invalid(f"A secret for {algorithm} needs at least {shortest} characters")
     try:
-        return Key(jwt.get_algorithm_by_name(algorithm).prepare_key(secret), algorithm)
+        return VerifyingKey(jwt.get_algorithm_by_name(algorithm).prepare_key(secret), algorithm)
     except jwt.InvalidKeyError:
         raise Invalid("That is a key, not a shared secret. Give it as the public key") from None
 
 
-def public_key(text: str, algorithm: str | None) -> Key:
+def public_key(text: str, algorithm: str | None) -> VerifyingKey:
     """From PEM (a key or a certificate) or one JWK."""
     if "PRIVATE KEY" in text:
         raise Invalid("That is a private key. Give its public half: openssl pkey -pubout -in FILE")
@@ -64,7 +64,7 @@ def public_key(text: str, algorithm: str | None) -> Key:
         raise Invalid("The public key must be UTF-8 text: a PEM key, a PEM certificate or one JWK") from None
 
 
-def keys_in(key_set: Mapping[str, Any]) -> list[Key]:
+def keys_in(key_set: Mapping[str, Any]) -> list[VerifyingKey]:
     """The usable signing keys of a JWKS. Secrets are not among them: a published one proves nothing."""
     listed, keys = key_set.get("keys"), []
     for jwk in listed[:MOST_KEYS] if isinstance(listed, list) else ():
@@ -78,7 +78,7 @@ def keys_in(key_set: Mapping[str, Any]) -> list[Key]:
     return keys
 
 
-def verified_claims(token: str, keys: Sequence[Key], audiences: Collection[str]) -> dict[str, Any]:
+def verified_claims(token: str, keys: Sequence[VerifyingKey], audiences: Collection[str]) -> dict[str, Any]:
     """Checks signature, audience and dates. The caller checks `iss`, by which it chose the keys."""
     if not keys:
         raise BadToken("The token is not signed by a key of its issuer")
@@ -89,7 +89,7 @@ def verified_claims(token: str, keys: Sequence[Key], audiences: Collection[str])
         return _decode(token, keys[-1], audiences)
 
 
-def _decode(token: str, key: Key, audiences: Collection[str]) -> dict[str, Any]:
+def _decode(token: str, key: VerifyingKey, audiences: Collection[str]) -> dict[str, Any]:
     claims = jwt.decode(
         token,
         key.material,
@@ -106,7 +106,7 @@ def _decode(token: str, key: Key, audiences: Collection[str]) -> dict[str, Any]:
     return claims
 
 
-def _pasted_jwk(text: str, algorithm: str | None) -> Key:
+def _pasted_jwk(text: str, algorithm: str | None) -> VerifyingKey:
     try:
         jwk = orjson.loads(text)
         if "keys" in jwk:
@@ -120,7 +120,7 @@ def _pasted_jwk(text: str, algorithm: str | None) -> Key:
         ) from None
 
 
-def _key(material: object, algorithm: str | None, key_id: str | None = None) -> Key:
+def _key(material: object, algorithm: str | None, key_id: str | None = None) -> VerifyingKey:
     if isinstance(material, rsa.RSAPublicKey) and material.key_size >= 2048:
         fitting = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"]
     elif isinstance(material, ec.EllipticCurvePublicKey) and material.curve.name in _CURVES:
@@ -129,7 +129,7 @@ def _key(material: object, algorithm: str | None, key_id: str | None = None) -> 
         fitting = ["EdDSA"]
     else:
         raise Invalid("Use a public key: RSA of 2048 bits or more, P-256, P-384, P-521 or Ed25519")
-    return Key(material, _choose(algorithm, fitting), key_id)
+    return VerifyingKey(material, _choose(algorithm, fitting), key_id)
 
 
 def _choose(algorithm: str | None, fitting: Sequence[str]) -> str:

@@ -58,15 +58,15 @@ class Mustache:
     """With the rest of its line, if it stands alone there."""
     line: int
     indent: str = ""
-    body: list["Node"] = field(default_factory=list)
+    body: list["TemplateNode"] = field(default_factory=list)
     otherwise: "Mustache | None" = None
     end: str = ""
 
 
-Node = str | Mustache
+TemplateNode = str | Mustache
 
 
-def parse(text: str, first_line: int) -> list[Node]:
+def parse(text: str, first_line: int) -> list[TemplateNode]:
     check_size(len(text))
     root = Mustache("", HelperCall(""), "", first_line)
     # Each open block, and the branch of it that is being filled.
@@ -99,7 +99,7 @@ def _shown(tag: Mustache) -> str:
     return shorten(tag.source, 60)
 
 
-def _scan(text: str, lines: Lines) -> Iterator[Node]:
+def _scan(text: str, lines: Lines) -> Iterator[TemplateNode]:
     position = previous_end = 0
     while found := _TAG.search(text, position):
         start, end = found.span()
@@ -127,7 +127,7 @@ def _scan(text: str, lines: Lines) -> Iterator[Node]:
     yield text[position:]
 
 
-def _tag(found: re.Match[str], line: int) -> Node:
+def _tag(found: re.Match[str], line: int) -> TemplateNode:
     if found["escape"]:
         return found[0][1:]
     if found["helper"]:

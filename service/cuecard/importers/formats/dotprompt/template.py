@@ -14,7 +14,7 @@ from cuecard.importers.formats.dotprompt.handlebars import (
     Expression,
     HelperCall,
     Mustache,
-    Node,
+    TemplateNode,
     parse,
 )
 from cuecard.importers.formats.dotprompt.schema import Shape
@@ -30,7 +30,7 @@ class Translator:
         self.draft = draft
         self.evaluator = Evaluator(draft, inputs)
         self.find_partial = find_partial
-        self.inline_partials: dict[str, list[Node]] = {}
+        self.inline_partials: dict[str, list[TemplateNode]] = {}
         self.open_blocks: list[list[str]] = []
         """The statements so far of each block that we are inside."""
         self.including: list[Mustache] = []
@@ -47,7 +47,7 @@ class Translator:
             ):
                 argument.type = "boolean"
 
-    def _nodes(self, nodes: list[Node], scope: TemplateScope) -> None:
+    def _nodes(self, nodes: list[TemplateNode], scope: TemplateScope) -> None:
         for node in nodes:
             # Partials that include each other several times multiply.
             self.size += len(node if isinstance(node, str) else node.source)
@@ -200,7 +200,7 @@ class Translator:
         self._nodes(tag.body if nodes is None else nodes, inner)
         self.including.pop()
 
-    def _load(self, name: str, tag: Mustache) -> list[Node] | None:
+    def _load(self, name: str, tag: Mustache) -> list[TemplateNode] | None:
         try:
             text = self.find_partial(name)
             if text is None:
@@ -231,11 +231,11 @@ def _is_root(expression: Expression, scope: TemplateScope) -> bool:
     )
 
 
-def _sources(nodes: list[Node]) -> str:
+def _sources(nodes: list[TemplateNode]) -> str:
     """The tags in a block, as written."""
     tags = [node for node in nodes if isinstance(node, Mustache)]
     return " ".join(tag.source + _sources([*tag.body, tag.otherwise or ""]) for tag in tags)
 
 
-def _outer_names(nodes: list[Node]) -> list[str]:
+def _outer_names(nodes: list[TemplateNode]) -> list[str]:
     return re.findall(r"(?:\.\./|@root[./])(\w+)", _sources(nodes))
