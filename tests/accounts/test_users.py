@@ -5,7 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuecard.accounts.credentials.passwords import password_matches, stored_hash
+from cuecard.accounts.credentials.passwords import (
+    lock_all,
+    password_matches,
+    set_password,
+    stored_hash,
+    unlock,
+)
 from cuecard.accounts.directory import get_user
 from cuecard.accounts.permissions import Caller, Permission, Scope
 from cuecard.accounts.records import Role, Tenant
@@ -80,6 +86,19 @@ def test_the_last_admin_stays(office):
 
 
 @pytest.mark.both_databases
+def test_a_password_that_a_restore_locked_is_no_way_in(office, database):
+    ada, bob = office.add(ADA), office.add(BOB, role="admin")
+    office.do(set_password, bob, "a hash")
+    with database.write("default") as tx:
+        lock_all(tx)
+    office.do(set_password, ada, "a newer hash")
+    with pytest.raises(Conflict, match="no admin who can sign in"):
+        office.do(update_user, ADA, Edit(role="member"), by=ADA)
+    with database.write("default") as tx:
+        unlock(tx, "default")
+    office.do(update_user, ADA, Edit(role="member"), by=ADA)
+
+
 def test_two_admins_demoting_each_other_at_once_leave_one(office, database):
     pair = office.add(ADA), office.add(BOB, role="admin")
     with database.read() as tx:

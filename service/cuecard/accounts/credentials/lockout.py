@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import sqlalchemy as sa
 
+from cuecard.accounts.credentials.passwords import is_locked
 from cuecard.accounts.credentials.tables import (
     SSO_SOURCE,
     identities,
@@ -59,7 +60,7 @@ class Admin:
     """What one admin has to sign in with."""
 
     id: str
-    password: bool
+    password: bool  # one that a restore has locked does not count
     link: Any  # their open row of `password_links`, if any
     identity: Any  # their row of `identities` from company sign-in, if any
     token: bool
@@ -160,7 +161,7 @@ def _load(tx: Transaction, tenant: str, user_ids: Collection[str]) -> list[Admin
         theirs = table.select().where(table.c.tenant == tenant, table.c.user_id.in_(ids), *conditions)
         return tx.execute(theirs).all() if ids else []
 
-    with_password = {row.user_id for row in rows(passwords)}
+    with_password = {row.user_id for row in rows(passwords) if not is_locked(row.hash)}
     links = {row.user_id: row for row in rows(password_links, password_links.c.expires_at > now())}
     linked = {row.user_id: row for row in rows(identities, identities.c.source.startswith(SSO_SOURCE))}
     live = rows(tokens, tokens.c.expires_at > now(), tokens.c.revoked_at.is_(None))
