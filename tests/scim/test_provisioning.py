@@ -4,10 +4,12 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from cuecard.accounts.credentials.revocation import end_all_credentials
 from cuecard.scim import storage
 from tests.console.acme import session
-from tests.scim.provider import USER, Provider, work_email
+from tests.scim.provider import ENTERPRISE, USER, Provider, work_email
 
 ADA, ROOT = "ada@acme.test", "root@acme.test"
 
@@ -141,3 +143,27 @@ def test_the_libraries_load_only_when_a_provider_calls():
     code = "import sys, cuecard.app; from cuecard.cli.administer import sso, user; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "cuecard.scim.endpoint" in loaded and not re.search(r"scim2_|calamine|\blark\b", loaded)
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("has_namesake", [False, True])
+def test_an_erased_manager_leaves_other_peoples_records(site, admin, provider, record, has_namesake):
+    boss = provider.add_user("zoe@acme.test", displayName="Zoë Old", externalId="E100")
+    by_id = provider.add_user(ADA, title="Analyst", **{ENTERPRISE: {"manager": {"value": boss}}})
+    named = {"manager": {"value": "E100", "displayName": "Zoë Old"}}
+    by_number = provider.add_user("bob@acme.test", **{ENTERPRISE: named})
+    provider.patch(f"/Users/{boss}", ("replace", "displayName", "Zoë Paris"))
+    site.person("kim@acme.test", attributes={"reports_to": "Paris, Zoë", "manager_email": "Zoe@acme.test"})
+    site.person(
+        "lee@acme.test", attributes={"manager": "zoë paris", "buddy": "zoe@acme.test", "office": "Zoë Paris"}
+    )
+    if has_namesake:
+        site.person("other@acme.test", name="Zoë Paris")
+
+    site.rest("DELETE", "/people/zoe@acme.test", admin).raise_for_status()
+    for report in (by_id, by_number):
+        assert "manager" not in str(provider.patch(f"/Users/{report}", ("replace", "title", "Lead")))
+    assert record(ADA, "attributes") == record("bob@acme.test", "attributes") == [{"job_title": "Lead"}]
+    assert record("kim@acme.test", "attributes") == [{}]
+    doubtful = {"manager": "zoë paris"} if has_namesake else {}
+    assert record("lee@acme.test", "attributes") == [{"office": "Zoë Paris", **doubtful}]

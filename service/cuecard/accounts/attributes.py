@@ -40,6 +40,11 @@ def is_work_attribute(name: str) -> bool:
     return name.lower() in _MEANINGS
 
 
+def is_about_manager(name: str) -> bool:
+    """Return whether an attribute holds the name or email of the person's manager."""
+    return _MEANINGS.get(name.lower()) in ("manager", "manager_email")
+
+
 @dataclass(frozen=True, slots=True)
 class AttributeUse:
     name: str

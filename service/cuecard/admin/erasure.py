@@ -22,6 +22,7 @@ from cuecard.accounts.permissions import Caller, Permission
 from cuecard.accounts.records import Role, UserRecord
 from cuecard.accounts.tables import users
 from cuecard.accounts.users import new_user, save_users
+from cuecard.admin.mentions import remove_mentions
 from cuecard.audit.tables import audit_log
 from cuecard.errors import Conflict
 from cuecard.library.blobs.store import forget_person
@@ -60,6 +61,7 @@ def erase_user(caller: Caller, tx: Transaction, email: str) -> None:
     _delete_own_library(tx, tenant, user)
     _withdraw_proposals(tx, tenant, user)
     forget_person(tx, tenant, user.id)
+    remove_mentions(caller, tx, user, [held.email for held in addresses if held.until == _LATEST])
     _hand_to_stand_in(caller, tx, user)
     tx.execute(users.delete().where(users.c.tenant == tenant, users.c.id == user.id))
     audit.record(tx, caller, "user.erase", STAND_IN)
