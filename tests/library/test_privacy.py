@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import sqlalchemy as sa
@@ -6,7 +7,8 @@ import sqlalchemy as sa
 from cuecard.admin.erasure import erase_user
 from cuecard.audit.tables import audit_log
 from cuecard.library.tables import changes
-from tests.library.support import file
+from cuecard.prompts import parse
+from tests.library.support import file, write
 
 
 def test_a_private_prompt_shows_nowhere_else(office):
@@ -32,7 +34,7 @@ def test_a_private_prompt_shows_nowhere_else(office):
     with office.site.database.read() as tx:
         seen.append([list(row) for row in tx.execute(sa.select(audit_log))])
     assert "hush" not in json.dumps(seen, default=str)
-    assert "no partial '_p'" in owner.tool("get_prompt", name="hush")
+    assert "'_p'" in owner.tool("get_prompt", name="hush")
     for path in ("", "/source", "/versions", "/diff", "/why"):
         real, absent = (admin.get(f"/prompts/{name}{path}", 404)["detail"] for name in ("hush", "none"))
         assert real == absent.replace("none", "hush")
@@ -98,6 +100,51 @@ def test_a_member_cannot_tell_another_teams_name_from_a_free_one(office, options
         for name in ("hush", "free")
     )
     assert json.dumps(taken).replace("hush", "free") == json.dumps(free)
+
+
+def answers_to(member, name, text):
+    """All that a member learns by offering this text under this name, with the name and text taken out."""
+    files, fingerprint = {f"{name}.md": text}, parse(text, f"{name}.md").fingerprint
+    bases = {"origin": "pulled", "bases": {f"members/{name}": fingerprint}}
+    edit = {"source": text, "propose": True, "dry_run": True}
+    requests = [
+        ("POST", "/push", {"files": files}),
+        ("POST", "/push", {"files": files, **bases}),
+        ("POST", "/push", {"files": {f"{name}.md": "Edited"}, "propose": True, "dry_run": True, **bases}),
+        ("PUT", f"/prompts/{name}/source", edit),
+        ("PUT", f"/prompts/{name}/source", edit | {"base": fingerprint, "source": "Edited"}),
+        ("POST", "/push", {"files": files, "propose": True}),
+    ]
+    seen = [member.site.rest(method, path, member.token, json=body).json() for method, path, body in requests]
+    review = member.get(f"/proposals/{seen[-1]['proposal']}")
+    shown = json.dumps([seen, review["summary"], review["steps"]])
+    shown = re.sub(r'"(plan|proposal)": [^,}]+|"It replaces[^"]+"', "", shown)
+    return shown.replace(fingerprint, "").replace(name, "").replace(text, "")
+
+
+@pytest.mark.parametrize("instead", ["nothing", "their team's own"])
+def test_a_member_cannot_confirm_a_guess_at_a_text_that_they_do_not_get(office, instead):
+    editor, member = office.editor, office.member
+    editor.push({"pay.md": "Raise 4%"})
+    if instead == "nothing":
+        editor.do("hide", "pay", audience="team:support")
+    else:
+        editor.push({"pay.md": file("Ask", "team:support")}, add=True)
+    wrong, right = (answers_to(member, "pay", text) for text in ("Raise 3%", "Raise 4%"))
+    assert right == wrong
+    if instead == "nothing":
+        assert right == answers_to(member, "free", "Raise 4%")
+    assert editor.post("/proposals/2/approve")["change"] is None and editor.versions("pay")[0] <= 2
+
+
+def test_a_pulled_file_that_was_hidden_since_does_not_hold_up_a_members_push(office, cuecard, tmp_path):
+    office.editor.push({"pay.md": "Raise 4%", "open.md": "Open"})
+    run = office.member.runner(cuecard)
+    run("pull", tmp_path / "mine")
+    office.editor.do("hide", "pay", audience="team:support")
+    write(tmp_path / "mine", {"me/notes.md": file("Notes", "me")})
+    assert "pay.md is left out" in run("push", tmp_path / "mine").output
+    assert office.member.text("notes") == "Notes"
 
 
 def test_erasure_leaves_no_message_of_a_private_change(office):

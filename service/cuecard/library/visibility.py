@@ -8,7 +8,7 @@ from cuecard.accounts.permissions import Caller, Permission
 from cuecard.errors import Invalid, NotFound
 from cuecard.library.audiences import MEMBERS, Group, Groups, private_group, sees_library
 from cuecard.library.changes.steps import Result
-from cuecard.library.records import Item, Records, VersionId
+from cuecard.library.records import Item, Records, Release, VersionId
 from cuecard.library.tables import former_names, prompts
 from cuecard.prompts import builtins, kind_of
 from cuecard.prompts.wording import quoted
@@ -51,6 +51,14 @@ def may_read(caller: Caller, item: Item, version: int) -> bool:
         return item.owner == caller.user_id
     own = item.release_for(caller.user)
     return sees_library(caller) or bool(own and own.version == version)
+
+
+def readable_release(caller: Caller, item: Item | None, group: Group) -> Release | None:
+    """Return the group's own release, if it has a version that the caller may read."""
+    release = item.releases.get(group.key) if item else None
+    return (
+        release if item and release and release.version and may_read(caller, item, release.version) else None
+    )
 
 
 def is_closed_to(caller: Caller, item: Item) -> bool:

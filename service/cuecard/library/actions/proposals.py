@@ -24,7 +24,7 @@ from cuecard.library.includes import Includes, files_of
 from cuecard.library.records import Item, Query, Records, Row, VersionId, email_of
 from cuecard.library.states import audiences_in
 from cuecard.library.tables import decisions, item_changes, proposals
-from cuecard.library.visibility import is_closed_to, may_read
+from cuecard.library.visibility import may_read
 from cuecard.prompts import Prompt, path_for
 from cuecard.skills.version import is_skill_source
 from cuecard.storage.database import Transaction
@@ -154,7 +154,7 @@ def read_proposal(caller: Caller, tx: Transaction, number: int) -> Review:
     summary, obstacle = [], None
     if row.state in PENDING:
         try:
-            plan = Plan(records, current_steps(caller, records, row, proposed))
+            plan = Plan(records, current_steps(caller, records, row, proposed), caller)
             summary = [difference_for(caller, records, each).summary for each in plan.shared]
         except Conflict as error:
             known = sees_library(caller) or error.code == "stale_proposal"
@@ -189,7 +189,7 @@ def compile_proposal(
     row, records = find_proposal(caller, tx, number), Records(tx, caller.tenant.slug)
     proposed = stored.steps_of(records, number)
     texts = [each.step for each in proposed if each.step.verb == "release"]
-    planned = {each.item: each.after for each in Plan(records, texts).changed}
+    planned = {each.item: each.after for each in Plan(records, texts, caller).changed}
     author = None if sees_library(caller) else audiences_of(caller.user)
     keys = [key for each in proposed if not each.step.follows for key in _audiences(each)]
 
@@ -328,5 +328,5 @@ def _shown(caller: Caller, records: Records, proposed: Proposed, group: Group, s
         diff=unified(old, new, f"{name} before", f"{name} proposed"),
         stale=stale,
         skill=bool(new) and (is_skill_source(old) or is_skill_source(new)),
-        base=records.file(item, own).fingerprint if item and own and not is_closed_to(caller, item) else "",
+        base=records.file(item, own).fingerprint if item and own and may_read(caller, item, own) else "",
     )

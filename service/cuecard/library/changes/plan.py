@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from cuecard.accounts.permissions import Caller
 from cuecard.errors import Conflict
 from cuecard.library.audiences import containing, is_narrow, narrowest
 from cuecard.library.changes.steps import Reversal, Step
 from cuecard.library.records import Item, Key, Records, VersionId
 from cuecard.library.states import HIDDEN, ItemState, audiences_in
 from cuecard.library.tables import versions
+from cuecard.library.visibility import may_read
 from cuecard.prompts import PromptFile
 from cuecard.storage.schema import new_id
 
@@ -48,8 +50,9 @@ class Transition:
 class Plan:
     """The transition of each item that some steps name. Making one changes no stored item."""
 
-    def __init__(self, records: Records, steps: Sequence[Step]) -> None:
-        self.records = records
+    def __init__(self, records: Records, steps: Sequence[Step], caller: Caller | None = None) -> None:
+        """A text that `caller` may not read counts as new, so that the plan never confirms a guess at one."""
+        self.records, self._caller = records, caller
         records.load(step.key for step in steps)
         by_key: dict[Key, Transition] = {}
         for step in steps:
@@ -87,10 +90,13 @@ class Plan:
     def _number(self, transition: Transition, audience: str, file: PromptFile) -> int:
         """Number a text. It keeps its number while it is the latest or is released, so a trial can widen."""
         item = transition.item
-        known = {self._latest.get(VersionId(item.id, item.latest)): item.latest}
+        stored = [(self._latest.get(VersionId(item.id, item.latest)), item.latest)]
         for release in (*item.releases.values(), item.releases.get(audience)):
             if release and release.version:
-                known[release.fingerprint] = release.version
+                stored.append((release.fingerprint, release.version))
+        known = {
+            text: each for text, each in stored if not self._caller or may_read(self._caller, item, each)
+        }
         known |= {each.fingerprint: number for number, each in transition.new_versions.items()}
         number = known.get(file.fingerprint)
         if number is None:

@@ -15,7 +15,7 @@ from cuecard.library.changes.steps import StaleEdit, Step
 from cuecard.library.diffs import unified
 from cuecard.library.records import Item, Records
 from cuecard.library.tables import prompts
-from cuecard.library.visibility import is_closed_to, may_read
+from cuecard.library.visibility import is_closed_to, may_read, readable_release
 from cuecard.prompts import kind_of
 
 _MOST_SHOWN = 60
@@ -52,13 +52,22 @@ def refuse_archived(caller: Caller, records: Records, steps: Sequence[Step], rea
 
 
 def refuse_stale(caller: Caller, records: Records, steps: Sequence[Step]) -> None:
-    """Refuse an edit that did not start from the text that it would replace."""
+    """Refuse an edit that did not start from the text that it would replace.
+
+    A text that the caller may not read matches nothing, so that the answer never confirms a guess at it.
+    """
     problems = []
     for step in steps:
         item = records.items[step.key]
         current = item.releases.get(step.group.key) if item and not is_closed_to(caller, item) else None
-        fingerprint = current.fingerprint if current else ""
-        if step.base not in (None, fingerprint) and not (step.file and step.file.fingerprint == fingerprint):
+        if step.base is None:
+            continue
+        if current and current.version:
+            known = step.base, step.file and step.file.fingerprint
+            is_fresh = bool(readable_release(caller, item, step.group)) and current.fingerprint in known
+        else:
+            is_fresh = not step.base
+        if not is_fresh:
             problems.append(overwrite(caller, records, step))
     if problems:
         raise StaleEdit("Nothing was changed. Add your edit to the newer text, and try again", problems)

@@ -18,7 +18,7 @@ from cuecard.library.changes.refusals import overwrite
 from cuecard.library.changes.steps import Outcome, Step
 from cuecard.library.records import Item, Records, Release, in_batches
 from cuecard.library.tables import former_names, prompts, versions
-from cuecard.library.visibility import is_closed_to
+from cuecard.library.visibility import readable_release
 
 _MOST_DIFFS = 20
 
@@ -68,16 +68,24 @@ class PushedFolder:
     def base(self, step: Step) -> str | None:
         return self.bases.get(base_key(step.group.label, step.name))
 
+    def is_out_of_reach(self, step: Step) -> bool:
+        """Whether a member has left a pulled file as it was, and no longer gets its audience's release.
+
+        They may not learn whether that text still stands, and it is no change of theirs.
+        """
+        if step.group.owner or sees_library(self.caller):
+            return False
+        is_unedited = step.file is not None and self.base(step) == step.file.fingerprint
+        return is_unedited and not readable_release(self.caller, self.records.items[step.key], step.group)
+
     def _replacing(self, steps: Sequence[Step]) -> Iterator[Step]:
         """Yield the steps that would replace a version which did not come from here."""
         doubtful: list[tuple[Step, Item, Release, _Marks]] = []
         for step in steps:
             item = self.records.items[step.key]
-            current = item.releases.get(step.group.key) if item else None
+            current = readable_release(self.caller, item, step.group)
             expected = self.base(step), step.file and step.file.fingerprint
-            if item is None or is_closed_to(self.caller, item):
-                continue
-            if current and current.version and current.fingerprint not in expected:
+            if item and current and current.fingerprint not in expected:
                 doubtful.append(
                     (step, item, current, self._marks(step, current.version, current.fingerprint))
                 )

@@ -86,7 +86,13 @@ def _publish(
     folder = PushedFolder(caller, records, request.origin, request.root, request.bases)
     refuse_archived(caller, records, steps, "push")  # first, since neither a pull nor `force` would help
     order = PushOrder(caller, records, intent.message.strip(), request.commit)
+    notes = []
     if not request.force:
+        outdated = {step.file.path for step in steps if step.file and folder.is_out_of_reach(step)}
+        steps = [step for step in steps if not (step.file and step.file.path in outdated)]
+        notes = [
+            f"{path} is left out: you have not edited it, and no longer get it." for path in sorted(outdated)
+        ]
         order.refuse_older(steps + removals)
         guarded = steps + [step for step in removals if step.verb == "prune"]
         # A reviewer sees what a proposal replaces, so only a pulled file's own history can stop one.
@@ -95,6 +101,7 @@ def _publish(
             [step for step in guarded if direct or step.group.owner or folder.base(step)]
         )
     result = change(caller, records, intent, steps + removals, "push")
+    result = replace(result, notes=[*result.notes, *notes])
     if not intent.dry_run:
         folder.remember(steps, result.changes)
         order.remember(forced=request.force)
@@ -161,7 +168,8 @@ def _read(caller: Caller, records: Records, files: Mapping[str, str]) -> list[St
             problems.append(Problem(message, path))
     if problems:
         # Name the other files' problems too, leaving out those that only follow from an unreadable part.
-        plan = Plan(records, [step for step in steps.values() if step.file and not step.file.uses & unread])
+        readable = [step for step in steps.values() if step.file and not step.file.uses & unread]
+        plan = Plan(records, readable, caller)
         refuse(problems + Checks(caller, plan, sample=0).run().problems + misread(plan))
     return list(steps.values())
 
