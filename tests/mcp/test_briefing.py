@@ -3,6 +3,7 @@
 import pytest
 
 from cuecard.library.serving.briefing import fitted
+from cuecard.prompts import builtins
 from tests.support.site import ERAS, MODERN, eventually
 
 SAM = {
@@ -110,6 +111,37 @@ def test_only_an_admin_puts_a_private_attribute_in_it(site):
     site.rest("POST", f"/proposals/{number}/approve", ada, json={}).raise_for_status()
     site.push(sam, {"_more.md": f"earns {salary}"}, force=True)
     assert briefing(site, sam)["text"] == "Chef earns 90000"
+
+
+def test_only_an_admin_puts_facts_or_live_data_in_it(site):
+    ada, sam = site.person("ada@acme.test"), site.person("sam@acme.test", role="editor", **SAM)
+
+    def refusal(text):
+        body = {"files": {"_briefing.md": text}, "force": True, "dry_run": True}
+        reply = site.rest("POST", "/push", sam, json=body)
+        assert reply.is_success or "Only an admin" in reply.text, reply.text
+        return "" if reply.is_success else reply.text
+
+    assert not refusal(builtins()["_briefing"].file.source + "More")
+    assert not refusal("{{ user.team }} {{ tenant.name if user.team is defined }} {{ user.team.name }}")
+    for read, what in {
+        "user.team.attributes.budget": "the team attribute budget",
+        "user.team.attributes | tojson": "every team attribute",
+        '(user.team or "") | tojson': "every team attribute",
+        "tenant.attributes.office": "the organisation attribute office",
+        "tenant | tojson": "every organisation attribute",
+        "user.live.hr.salary": "the live data hr.salary",
+        '"rich" if user.live.hr': "the live data hr",
+    }.items():
+        assert what in refusal(f"{{{{ {read} }}}}")
+
+    allowed = "{% if user.live.hr %}{{ user.live.hr.desk }}{% endif %} {{ tenant.attributes | tojson }}"
+    site.push(ada, {"_briefing.md": allowed})
+    assert not refusal(allowed + "{{ tenant.attributes.guide }} {{ user.live.hr.desk.floor }}")
+    assert "hr.salary" in refusal("{{ user.live.hr.salary }}")
+    site.push(ada, {"_briefing.md": "{{ user | tojson }}"})
+    assert not refusal("{{ user.attributes.salary }} {{ user.team.attributes.budget }}")
+    assert "hr.salary" in refusal("{{ user.live.hr.salary }}"), "only a source that is named is fetched"
 
 
 def test_a_partial_that_is_renamed_to_it_is_held_to_its_rules(site):

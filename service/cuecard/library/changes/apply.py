@@ -8,7 +8,7 @@ from cuecard.accounts.tenants import choose_tenant
 from cuecard.errors import Forbidden, Invalid, Problem, TooLarge
 from cuecard.library.blobs.access import missing_blobs
 from cuecard.library.changes import approvals, proposals
-from cuecard.library.changes.briefing_rule import unapproved_attributes
+from cuecard.library.changes.briefing_rule import unapproved_reads
 from cuecard.library.changes.checks import Checks
 from cuecard.library.changes.outcomes import describe
 from cuecard.library.changes.plan import Plan
@@ -41,7 +41,7 @@ def change(
     records.load(step.key for step in steps)
     refuse_archived(caller, records, steps, reason)
     refuse_stale(caller, records, steps)
-    plan = Plan(records, steps)
+    plan = Plan(records, steps, caller)
     # The caller's copy of the setting comes from a cache, and may be a moment old.
     under_review = bool(plan.shared) and choose_tenant(records.tx, records.tenant).review_required
     proposed = approval is None and _becomes_proposal(caller, plan, intent, under_review)
@@ -58,7 +58,7 @@ def change(
     result = replace(result, dry_run=intent.dry_run, notes=notes)
     stamp = approval.stamp if approval else Stamp(reason, intent.message.strip(), caller.user_id)
     if not proposed:
-        refuse(unapproved_attributes(caller, records, stamp, checks.readings))
+        refuse(unapproved_reads(caller, records, stamp, checks.readings))
     if not (intent.dry_run or approval):  # a dry run may come before the upload
         refuse(missing_blobs(caller, records.tx, (step.file for each in plan.changed for step in each.steps)))
     if proposed:

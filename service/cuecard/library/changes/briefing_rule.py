@@ -1,6 +1,6 @@
-"""Only an admin can put an attribute that may be private into the briefing.
+"""Only an admin can put what may be private into the briefing: attributes and live data.
 
-A prompt sends an attribute when someone chooses to run it. The briefing sends it to every app, unasked.
+A prompt sends those when someone chooses to run it. The briefing sends them to every app, unasked.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,11 +18,18 @@ from cuecard.library.records import Records
 from cuecard.prompts import PromptFile
 from cuecard.prompts.checking.rules import reads
 from cuecard.prompts.context import BRIEFING
+from cuecard.prompts.template.analysis import LIVE, TEAM, Path
 
-_ALL = "every attribute"
+_PERSON = ("user", "attributes")
+_HOLDERS: dict[Path, str] = {
+    _PERSON: "attribute",
+    (*TEAM, "attributes"): "team attribute",
+    ("tenant", "attributes"): "organisation attribute",
+}
+_PRESENCE = ""  # a last step, for a test of whether some live data is there
 
 
-def unapproved_attributes(
+def unapproved_reads(
     caller: Caller, records: Records, stamp: Stamp, readings: Sequence[Reading]
 ) -> Iterator[Problem]:
     """Yield what a change newly puts in a briefing, unless an admin wrote, approved or releases it."""
@@ -33,15 +40,16 @@ def unapproved_attributes(
         return
     for each in briefings:
         allowed = _sent_today(records, each)
-        for what in sorted(() if _ALL in allowed else _sent(each.file, each.parts) - allowed):
-            yield Problem(
-                f"The briefing would send {what} to every app that people connect. "
-                "Only an admin can allow that, so propose it for one to approve.",
-                each.file.path,
-            )
+        for path in sorted(_sent(each.file, each.parts)):
+            if not any(path[: len(wider)] == wider for wider in allowed):
+                yield Problem(
+                    f"The briefing would send {_words(path)} to every app that people connect. "
+                    "Only an admin can allow that, so propose it for one to approve.",
+                    each.file.path,
+                )
 
 
-def _sent_today(records: Records, reading: Reading) -> set[str]:
+def _sent_today(records: Records, reading: Reading) -> set[Path]:
     item = reading.item
     if item.state.name == BRIEFING and (version := item.state.version_for(reading.order)):
         file = records.file(item, version)
@@ -50,12 +58,23 @@ def _sent_today(records: Records, reading: Reading) -> set[str]:
     return set()
 
 
-def _sent(file: PromptFile, parts: Mapping[str, PromptFile]) -> set[str]:
-    sent = set()
+def _sent(file: PromptFile, parts: Mapping[str, PromptFile]) -> set[Path]:
+    """Return the paths that need an admin. Each stands for everything below it."""
+    sent: set[Path] = set()
     for _, read in reads(file, parts):
-        match read.path:
-            case ("user",) | ("user", "attributes"):
-                sent.add(_ALL)
-            case ("user", "attributes", name, *_) if not is_work_attribute(name):
-                sent.add(f"the attribute {name}")
+        path = read.path
+        if path[:2] == LIVE and path[2:]:  # a source is fetched only if it is named
+            sent.add((*path, _PRESENCE) if read.shallow else path)
+        for holder in _HOLDERS:
+            if path[: len(holder)] == holder and len(path) > len(holder):
+                if holder != _PERSON or not is_work_attribute(path[2]):
+                    sent.add(path[: len(holder) + 1])
+            elif path == holder[: len(path)] and not read.shallow:
+                sent.add(holder)
     return sent
+
+
+def _words(path: Path) -> str:
+    if path[:2] == LIVE:
+        return f"the live data {'.'.join(filter(None, path[2:]))}"
+    return f"every {_HOLDERS[path]}" if path in _HOLDERS else f"the {_HOLDERS[path[:-1]]} {path[-1]}"

@@ -41,6 +41,8 @@ class Read:
     # Whether the use is itself a test or a default.
     tolerant: bool
     called: bool
+    # Whether the use shows none of the value's fields, as in `if user.team`.
+    shallow: bool
 
     @property
     def guarded(self) -> bool:
@@ -127,9 +129,12 @@ class Analysis:
         self.expressions: list[Tokens] = []
         self._scopes = [_Scope()]
         self._listed_until = 0
+        self._printed: int | None = None  # where the expression of the latest `{{ }}` starts
+        self._conditions: set[int] = set()  # where each outermost token of a condition starts
 
     def add(self, tag: Tag) -> None:
         if tag.opening == "{{":
+            self._printed = tag.tokens[0].start if tag.tokens else None
             self._whole(tag.tokens, self._scopes[-1].present)
         elif tag.tokens:
             self._statement(tag.tokens[0], tag.tokens[1:])
@@ -138,10 +143,10 @@ class Analysis:
         scope = self._scopes[-1]
         match keyword.text:
             case "if":
-                true, false = self._whole(rest, scope.present, tested=True)
+                true, false = self._whole(self._deciding(rest), scope.present, tested=True)
                 self._scopes.append(_Scope(scope.present | true, scope.present | false, scope.local))
             case "elif":
-                true, false = self._whole(rest, scope.otherwise, tested=True)
+                true, false = self._whole(self._deciding(rest), scope.otherwise, tested=True)
                 scope.present, scope.otherwise = scope.otherwise | true, scope.otherwise | false
                 scope.branches += 1
             case "else":
@@ -189,6 +194,11 @@ class Analysis:
         self._scopes.append(_Scope(outer.present, outer.present, outer.local | set(names)))
         return self._scopes[-1]
 
+    def _deciding(self, condition: Tokens) -> Tokens:
+        """Note that only the truth of this expression is used, and return it."""
+        self._conditions.update(token.start for token in condition)
+        return condition
+
     def _whole(self, tokens: Tokens, present: Facts, tested: bool = False) -> tuple[Facts, Facts]:
         self.expressions.append(tokens)
         return self._expression(tokens, present, tested)
@@ -207,7 +217,7 @@ class Analysis:
                 value, *conditions = split(branch, "if")
                 known = present
                 for condition in conditions:
-                    true, false = self._expression(condition, present, tested=True)
+                    true, false = self._expression(self._deciding(condition), present, tested=True)
                     known, present = known | true, present | false
                 self._expression(value, known, tested)
             return _NOTHING, _NOTHING
@@ -281,7 +291,12 @@ class Analysis:
             case _:
                 tolerant = False
         if path[0] not in self._scopes[-1].local:
-            self.reads.append(Read(path, tokens[at].start, present, tolerant, called))
+            is_alone = not after and at == 0
+            is_decided = is_alone and tokens[at].start in self._conditions
+            # Printed by itself, a team is its name.
+            is_printed = is_alone and path == TEAM and tokens[at].start == self._printed
+            shallow = is_decided or is_printed or (after[:1] == ["is"] and tolerant)
+            self.reads.append(Read(path, tokens[at].start, present, tolerant, called, shallow))
         hides_absence = after[:1] in (["|"], ["["]) or tokens[at].start < self._listed_until
         if hides_absence and not (tolerant or called):
             if path[:-1] in _ATTRIBUTES:
