@@ -6,6 +6,8 @@ from datetime import timedelta
 import pytest
 
 from cuecard.feedback.sending import MOST_AN_HOUR
+from cuecard.library.tables import changes
+from cuecard.storage.schema import now
 from tests.console.acme import visitor
 from tests.evaluation.support import ED, MAX, Team, text
 from tests.messaging.receivers import mail_server, webhook_receiver
@@ -59,6 +61,25 @@ async def test_a_complaint_after_a_rollback_does_not_blame_the_restored_version(
     assert send(team, team.max)["version"] == 1
 
 
+def test_feedback_just_after_a_release_is_not_counted_for_it_on_a_guess(team, site, monkeypatch):
+    site.push(team.ed, {"triage.md": text("Be brief"), "greeting.md": "Ours", "new.md": "New"})
+    assert "version 1 of triage, which you got until" in send(team, team.max, status=409)["detail"]
+    assert "version 0 of greeting (the built-in)" in send(team, team.max, "greeting", 409)["detail"]
+    assert send(team, team.max, version=1)["version"] == 1
+    assert send(team, team.max, "greeting", version=0)["version"] is None
+    assert send(team, team.max, "new")["version"] == 1, "there is no other that they can have used"
+    assert send(team, site.person("newcomer@example.com"))["version"] == 2
+    assert counts(team) == [
+        ("greeting", None, 0, 1),
+        ("new", 1, 0, 1),
+        ("triage", 2, 0, 1),
+        ("triage", 1, 0, 1),
+    ]
+
+    monkeypatch.setattr("cuecard.feedback.sending.RECENT", timedelta(0))
+    assert send(team, team.max)["version"] == 2
+
+
 def test_feedback_can_be_for_an_older_copy_on_disk_or_a_built_in_that_came_back(team, site):
     publish(site, team.ed, sample())
     [skill] = site.rest("POST", "/sync", team.max, json={}).json()["library"]["skills"]
@@ -85,7 +106,7 @@ def test_counts_notes_a_trial_and_erasure(team, site, cuecard):
     try_on_support(team)
     assert "no longer get that version" in send(team, team.ed, status=409, version=2)["detail"]
     for _ in range(2):
-        send(team, team.max, note="It missed the logs\x1b[2J")
+        send(team, team.max, note="It missed the logs\x1b[2J", version=2)
     send(team, team.ada)
     send(team, team.ada, helpful=True)
     send(team, team.ada, "greeting", helpful=True)
@@ -139,3 +160,28 @@ def test_releasing_to_everyone_ends_a_trial(team, site, editor):
     assert editor.post(url).status_code == 200
     assert site.text("triage", team.ada, problem="x").startswith("Be brief")
     assert "on trial" not in editor.get("/library/triage").text
+
+
+def test_a_teams_lasting_version_is_no_trial(team, site):
+    def on_trial():
+        return [
+            each["tried"]["version"] for each in team.call(team.ed, "GET", "/prompts/triage/trials")["items"]
+        ]
+
+    def give(words, audience="team:Support"):
+        site.push(team.ed, {"triage.md": text(words, audience)}, add=True, force=True)
+
+    give("Be brief")
+    give("Be briefer")
+    assert on_trial() == [3]
+    give("For everyone", "members")
+    give("Support's own")
+    assert on_trial() == [], "they kept their own when everyone else moved on"
+
+    team.call(team.ed, "POST", "/prompts/triage/withdraw", audience="team:Support")
+    give("Another idea")
+    assert on_trial() == [6]
+    with site.database.write("default") as tx:
+        tx.execute(changes.update().values(created_at=now() - timedelta(31)))
+    give("Another idea, with a typo mended")
+    assert on_trial() == []

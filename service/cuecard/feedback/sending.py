@@ -13,7 +13,7 @@ from cuecard.feedback.tables import feedback
 from cuecard.library.actions.why import layers_of
 from cuecard.library.audiences import audiences_of
 from cuecard.library.changes.log import logs_of
-from cuecard.library.records import Records
+from cuecard.library.records import Item, Records
 from cuecard.library.serving.catalogue import Entry, Layer, resolve
 from cuecard.library.tables import versions
 from cuecard.library.visibility import unknown
@@ -53,7 +53,7 @@ def send_feedback(
     if len(note) > NOTE_CHARACTERS:
         raise Invalid(f"The note is over the limit of {NOTE_CHARACTERS:,} characters")
     entry = _entry_for(caller, tx, name.strip().removeprefix("/"), shipped)
-    entry = _version_meant(caller, tx, entry, version)
+    entry = _version_meant(caller, tx, entry, resolve(shipped, entry.name), version)
     about = {"prompt": entry.prompt_id or entry.name, "version": entry.version or 0}
     own = {"tenant": caller.tenant.slug, "user_id": caller.account.id, **about}
     latest = tx.execute(sa.select(feedback.c.helpful, feedback.c.note).filter_by(**own, counted=True)).first()
@@ -81,36 +81,47 @@ def _entry_for(caller: Caller, tx: Transaction, name: str, shipped: Sequence[Lay
     return entry
 
 
-def _version_meant(caller: Caller, tx: Transaction, entry: Entry, version: int | None) -> Entry:
+def _version_meant(
+    caller: Caller, tx: Transaction, entry: Entry, built_in: Entry | None, version: int | None
+) -> Entry:
     """Return the entry for the version that the feedback is about.
 
-    The server does not record who ran what. So if a version was just rolled back, or another is on the
-    caller's disk, it asks: a complaint about the bad version must not count against the good one.
+    The server does not record who ran what. So if the caller's version has just changed, or another is on
+    their disk, it asks: a complaint about one version must not count against another.
     """
-    current, records = entry.version or 0, Records(tx, caller.tenant.slug)
-    item = records.get(None, entry.name)
+    current = entry.version or 0
     if version == current:
         return entry
-    earlier, on_disk = {}, []
-    if item:
-        order, on_disk = audiences_of(caller.user), own_versions(caller, tx, item.id)
-        for change in reversed(logs_of(records, [item])[item.id]):
-            old = change.before.version_for(order)
-            if old and old != change.after.version_for(order) and change.created_at > now() - RECENT:
-                earlier[old] = change.created_at
-    if version is not None:
-        if item and (version in earlier or version in on_disk):
-            return replace(entry, prompt_id=item.id, version=version)
-        raise Conflict(f"You no longer get that version of {entry.name}, so nothing was sent")
-    doubts = {each: f"you got until {at:%H:%M} UTC" for each, at in earlier.items() if each > current}
-    doubts |= {each: "is on your computer" for each in on_disk if each != current}
-    if doubts:
-        others = "".join(f"version {each} of {entry.name}, which {why}, or " for each, why in doubts.items())
+    records = Records(tx, caller.tenant.slug)
+    item = records.get(None, entry.name)
+    others = _other_versions(caller, records, item, has_built_in=built_in is not None) if item else {}
+    others.pop(current, None)
+    if version is None and others:
+        choices = "".join(
+            f"version {each} of {entry.name}{'' if each else ' (the built-in)'}, which {why}, or "
+            for each, why in others.items()
+        )
         raise Conflict(
-            f"Nothing was sent. Say which version you used: {others}version {current}"
+            f"Nothing was sent. Say which version you used: {choices}version {current}"
             f"{'' if current else ' (the built-in)'}, which you get now"
         )
-    return entry
+    if version is None:
+        return entry
+    if not (item and version in others):
+        raise Conflict(f"You no longer get that version of {entry.name}, so nothing was sent")
+    return built_in if built_in and not version else replace(entry, prompt_id=item.id, version=version)
+
+
+def _other_versions(caller: Caller, records: Records, item: Item, has_built_in: bool) -> dict[int, str]:
+    """Return each version that the caller recently got or has on disk, with words that say which."""
+    order, since = audiences_of(caller.user), max(now() - RECENT, caller.account.created_at)
+    found = {}
+    for change in reversed(logs_of(records, [item])[item.id]):
+        old = change.before.version_for(order)
+        had_one = old or (old is None and has_built_in)
+        if had_one and old != change.after.version_for(order) and change.created_at > since:
+            found[old or 0] = f"you got until {change.created_at:%H:%M} UTC"
+    return found | dict.fromkeys(own_versions(caller, records.tx, item.id), "is on your computer")
 
 
 def _check_rate(caller: Caller, tx: Transaction) -> None:
