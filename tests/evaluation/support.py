@@ -2,7 +2,7 @@
 
 import json
 
-from cuecard.evaluation import comparisons
+from cuecard.evaluation import budget, comparisons
 from cuecard.evaluation.cases import KeptCase, keep_case
 from cuecard.evaluation.settings import ModelSettings, set_model
 from cuecard.feedback.sending import send_feedback
@@ -48,9 +48,10 @@ def events(reply):
     return [json.loads(line) for line in reply.text.splitlines() if line]
 
 
-def add_evaluation(admin, tx, vault, name, proposal, mark, version=None):
+def add_evaluation(admin, tx, vault, name, proposal, mark, version=1):
     """Give every table a row, and return the note's id. The fetch guard refuses the model's address."""
     set_model(admin, tx, vault, ModelSettings("openai", "https://127.0.0.1/v1", f"model {mark}"), "key")
+    budget.reserve(admin, tx, 10, 10)
     keep_case(admin, tx, KeptCase("usual", name, {"topic": mark}, {"contains": [mark]}, mark))
     answer = Answer(mark, [mark], 30, 0.5)
     pair = AnswerPair(f"case {mark}", {"topic": mark}, 1, mark, answer, answer, Preference("new", mark))

@@ -1,10 +1,11 @@
 """The tenant's model, Run, kept cases and Compare answers, against a scripted model of each API."""
 
 import json
+from datetime import date
 
 import pytest
 
-from cuecard.evaluation.tables import tenant_models
+from cuecard.evaluation.tables import model_spending, tenant_models
 from tests.client.scripted_model import TOKENS, use
 from tests.console.acme import visitor
 from tests.evaluation.support import ED, KEY, MAX, Team, events, text
@@ -76,6 +77,7 @@ def test_a_run_and_each_way_that_it_fails(team, editor, model):
 
 @pytest.mark.both_databases
 def test_the_budget_stops_runs_until_the_next_day(team, editor, model, site):
+    site.edit(ED, role="admin")  # who may use all of it
     team.use_model(model, daily_tokens=100)
     model.says("One", "Two", "Three")
     assert (
@@ -87,6 +89,19 @@ def test_the_budget_stops_runs_until_the_next_day(team, editor, model, site):
     with site.database.write("default") as tx:
         tx.execute(tenant_models.update().values(day=tx.execute(tenant_models.select()).one().day.min))
     assert "done" in run(editor)[-1] and spent(team) == TOKENS
+
+
+@pytest.mark.both_databases
+def test_one_person_gets_only_a_share_of_the_budget(team, editor, model, site):
+    team.use_model(model, daily_tokens=400)
+    model.says("One", "Two", "Three", "Four")
+    with visitor(site, MAX) as member:
+        assert "done" in run(member)[-1] and "done" in run(member)[-1]
+        assert "your share of today's budget, which is 100 tokens" in run(member)[-1].get("error", "")
+        assert "done" in run(editor)[-1] and spent(team) == 3 * TOKENS
+        with site.database.write("default") as tx:
+            tx.execute(model_spending.update().values(day=date.min))
+        assert "done" in run(member)[-1]
 
 
 def test_a_slow_model_holds_up_nothing_and_stops_with_the_browser(team, editor, model, site, monkeypatch):

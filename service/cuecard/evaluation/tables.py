@@ -16,6 +16,15 @@ tenant_models = tenant_table(
     column("spent", sa.BigInteger),  # with what is set aside for requests under way
 )
 
+# Each person's part of `spent`, on the last day on which they used the model.
+model_spending = tenant_table(
+    "model_spending",
+    key("user_id"),
+    column("day", sa.Date),
+    column("spent", sa.BigInteger),
+    refers(users, "user_id", ondelete="CASCADE"),
+)
+
 kept_cases = tenant_table(
     "kept_cases",
     key("prompt_id"),

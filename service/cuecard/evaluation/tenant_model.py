@@ -9,11 +9,10 @@ import httpx2
 
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.context import Context
-from cuecard.evaluation.settings import endpoint_of, no_model
-from cuecard.evaluation.tables import tenant_models
+from cuecard.evaluation import budget
+from cuecard.evaluation.settings import endpoint_of
 from cuecard.model.api import ModelFailed, ModelReply, ModelRequest
 from cuecard.model.client import Model, estimate_tokens
-from cuecard.storage.schema import now
 from cuecard.web.fetch import Fetcher, FetchFailed
 
 REQUEST_SECONDS = 180.0
@@ -84,24 +83,9 @@ class TenantModel(Model):
             await asyncio.to_thread(self._settle, await reserving, correction)
 
     def _reserve(self, asked: int, tokens: int) -> date:
-        """Count `tokens` as spent if the request itself fits in the budget, and return the day."""
-        tenant = self._caller.tenant.slug
-        with self._database.write(tenant) as tx:
-            row = tx.execute(tenant_models.select().filter_by(tenant=tenant)).first()
-            if row is None:
-                raise ModelFailed(no_model().message)
-            day = now().date()
-            spent = row.spent if row.day == day else 0
-            if spent + asked > row.daily_tokens:
-                raise ModelFailed(
-                    f"Too little is left of today's budget of {row.daily_tokens:,} tokens, "
-                    "counting any runs under way. It starts again at midnight UTC, or an admin can raise it"
-                )
-            tx.execute(tenant_models.update().filter_by(tenant=tenant).values(day=day, spent=spent + tokens))
-        return day
+        with self._database.write(self._caller.tenant.slug) as tx:
+            return budget.reserve(self._caller, tx, asked, tokens)
 
     def _settle(self, day: date, correction: int) -> None:
-        tenant, spent = self._caller.tenant.slug, tenant_models.c.spent + correction
-        with self._database.write(tenant) as tx:
-            same_count = tenant_models.update().filter_by(tenant=tenant, day=day).where(spent >= 0)
-            tx.execute(same_count.values(spent=spent))
+        with self._database.write(self._caller.tenant.slug) as tx:
+            budget.settle(self._caller, tx, day, correction)
