@@ -85,6 +85,7 @@ class Settings:
     trusted_proxies: tuple[str, ...] = field(default_factory=lambda: _list("CUECARD_TRUSTED_PROXIES"))
     rate_limit: int = field(default_factory=lambda: _count("CUECARD_RATE_LIMIT", 6_000))
     tenant_rate_limit: int = field(default_factory=lambda: _count("CUECARD_TENANT_RATE_LIMIT", 120_000))
+    tenant_storage_mib: int = field(default_factory=lambda: _count("CUECARD_TENANT_STORAGE_MIB", 10_240))
     metrics_token: str | None = field(default_factory=lambda: _text("CUECARD_METRICS_TOKEN"), repr=False)
     fetch_allowed: tuple[str, ...] = field(default_factory=lambda: _list("CUECARD_FETCH_ALLOWED"))
     fetch_proxy: str | None = field(default_factory=lambda: _text("CUECARD_FETCH_PROXY"), repr=False)

@@ -4,6 +4,7 @@ import base64
 import io
 import random
 from contextlib import closing
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -204,3 +205,49 @@ def test_a_rename_leaves_every_version_of_a_skill_readable(site, team):
     site.push(team.editor, {"pdf.md": "A prompt again"}, force=True)
     refused = site.rest("POST", "/prompts/pdf/rename", team.editor, json={"new_name": "pdf_forms"})
     assert refused.status_code == 422 and "single hyphens" in refused.text
+
+
+@pytest.mark.both_databases
+def test_storage_has_a_limit_that_stops_only_new_files(settings):
+    with serving(replace(settings, tenant_storage_mib=1)) as site:
+        editor, member = site.person("ada@example.com"), site.person("mel@example.com")
+
+        def skill(name, kib):
+            return {
+                "SKILL.md": main_file(name),
+                "data.bin": random.Random(f"{name}{kib}").randbytes(kib * 1024),
+            }
+
+        def refusal(token, files):
+            content = base64.b64encode(files["data.bin"]).decode()
+            piece = site.rest("POST", "/blobs", token, json={"contents": [content]})
+            whole = site.rest("PUT", "/skills/more/zip?audience=me", token, content=zipped(files))
+            assert (piece.status_code, whole.status_code) == (413, 413), whole.text
+            return piece.json()["detail"]
+
+        publish(site, member, skill("mine", 45), "me")
+        publish(site, member, skill("offer", 45), propose=True)
+        with site.database.write("default") as tx:
+            tx.execute(blob_uploads.delete())
+        assert "102 KiB of files in one member's" in refusal(member, skill("more", 20))
+
+        for kib in (400, 500):
+            publish(site, editor, skill("pdf", kib), force=True)
+        stored = rows(site, blobs)
+        assert "1 MiB of skills' files in one organisation" in refusal(editor, skill("more", 50))
+        assert rows(site, blobs) == stored
+        publish(site, site.person("ada@example.com", "other"), skill("more", 50))
+
+        with site.database.write("default") as tx:  # as if the operator had lowered the limit
+            tx.insert(blobs, {"tenant": "default", "digest": "large", "size": limits.MIB})
+        for path in (
+            "prompts/pdf/rollback",
+            "prompts/pdf/archive",
+            "prompts/pdf/restore",
+            "proposals/1/approve",
+        ):
+            site.rest("POST", f"/{path}", editor, json={}).raise_for_status()
+        assert served(site, editor) == expected(skill("pdf", 400))
+        reworded = skill("pdf", 400) | {"SKILL.md": main_file(body="Reworded")}
+        base = {"if-match": site.rest("GET", "/prompts/pdf/source", editor).json()["fingerprint"]}
+        site.rest("PUT", "/skills/pdf/zip", editor, base, content=zipped(reworded)).raise_for_status()

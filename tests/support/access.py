@@ -97,7 +97,9 @@ def _fill_library(author, admin, tx):
     push(author, tx, Intent(), Push({"unseen.md": f"{OURS} one"}))
     hide(author, tx, Intent(), "unseen", [], "public")
     archive(author, tx, Intent(OURS), "retired")
-    save_skill(author, tx, Intent(), bundle_of({"SKILL.md": main_file("kit", OURS), "file.txt": OURS}))
+    save_skill(
+        author, tx, Intent(), bundle_of({"SKILL.md": main_file("kit", OURS), "file.txt": OURS}), quota_mib=0
+    )
     proposed, approved = (
         push(author, tx, Intent(propose=True), Push({f"{name}.md": f"{OURS} two"})).proposal
         for name in names[2:]

@@ -158,7 +158,10 @@ def upload_skill(
     audience = audience or str(stated_audience(bundle.skill, None) or "members")
     with replacing(if_match) as base:
         intent = Intent(message, dry_run, propose)
-        return call.publish(skills.save_skill, intent, bundle=bundle, base=base, audience=audience)
+        quota = call.services.settings.tenant_storage_mib
+        return call.publish(
+            skills.save_skill, intent, bundle=bundle, base=base, audience=audience, quota_mib=quota
+        )
 
 
 @router.get("/proposals/{number}/skill")
@@ -185,8 +188,9 @@ def list_missing_blobs(call: Call, body: DigestsBody) -> Digests:
 @router.post("/blobs", status_code=201)
 def upload_blobs(call: Call, body: BlobsBody) -> Digests:
     """Upload the contents of bundled files. Those that no skill comes to use are deleted after two hours."""
+    quota = call.services.settings.tenant_storage_mib
     with call.write() as tx:
-        return Digests(skills.upload(call.caller, tx, body.contents, body.join))
+        return Digests(skills.upload(call.caller, tx, body.contents, body.join, quota_mib=quota))
 
 
 @router.post("/blobs/read")

@@ -49,6 +49,7 @@ class SkillDraft:
             skills.save_skill,
             intent,
             bundle=self.bundle,
+            quota_mib=ctx.services.settings.tenant_storage_mib,
             base=base,
             audience=self.audience,
             move_from=move_from,

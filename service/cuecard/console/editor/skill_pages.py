@@ -88,8 +88,7 @@ def add_files(ctx: PageContext) -> Response:
             problems.append(Problem(fault, printable(path)))
     if problems:
         raise Invalid("Nothing was added", problems)
-    with ctx.write() as tx:
-        skills.upload(ctx.caller, tx, list(contents.values()))
+    _store(ctx, list(contents.values()))
     # A browser does not say whether a file is executable, so a replacement keeps the bit.
     runs = {file.path for file in map(read_spelled, ctx.texts("file")) if file.executable}
     runs |= {path for path, mode in ctx.rows("open.path", "open.mode") if mode == "755"}
@@ -109,9 +108,7 @@ def show_upload(ctx: PageContext) -> Response:
 
 def store_piece(ctx: PageContext) -> Response:
     """Keep one piece of a zip that is too large for a request, and answer with its digest."""
-    contents = list(ctx.files().values())
-    with ctx.write() as tx:
-        return PlainTextResponse(" ".join(skills.upload(ctx.caller, tx, contents)))
+    return PlainTextResponse(" ".join(_store(ctx, list(ctx.files().values()))))
 
 
 def upload(ctx: PageContext) -> Response:
@@ -129,6 +126,11 @@ def upload(ctx: PageContext) -> Response:
         now = released(ctx, tx, bundle.skill.name, audience)
     seen = {audience.casefold(): now.fingerprint} if now else {}
     return Saving(ctx, SkillDraft(bundle, audience), seen).answer(confirm_private=True)
+
+
+def _store(ctx: PageContext, contents: list[bytes]) -> list[str]:
+    with ctx.write() as tx:
+        return skills.upload(ctx.caller, tx, contents, quota_mib=ctx.services.settings.tenant_storage_mib)
 
 
 def _fields(main: str, wants_form: bool) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from cuecard.errors import NotFound, TooLarge
 from cuecard.library.actions import edit
 from cuecard.library.actions.edit import ItemText
 from cuecard.library.blobs.access import usable_sizes
+from cuecard.library.blobs.quota import require_room
 from cuecard.library.blobs.store import add_blobs, read_blob
 from cuecard.library.changes.steps import Intent, Result
 from cuecard.prompts import path_for
@@ -64,13 +65,17 @@ def save_skill(
     base: str = "",
     audience: str | None = None,
     move_from: str | None = None,
+    *,
+    quota_mib: int,
 ) -> Result:
     """Store a skill's files and release it, as `edit.save` does a prompt."""
     caller.require(Permission.WRITE)
     skill = bundle.skill
     if not intent.dry_run:
         held = usable_sizes(caller, tx, (file.digest for file in skill.bundled))
-        add_blobs(caller, tx, (bundle.read(file) for file in skill.bundled if file.digest not in held))
+        new = {file.digest: file for file in skill.bundled if file.digest not in held}.values()
+        require_room(caller, tx, sum(file.size for file in new), quota_mib)
+        add_blobs(caller, tx, map(bundle.read, new))
     return edit.save(caller, tx, intent, skill.name, source_of(skill), base, audience, move_from)
 
 
@@ -86,10 +91,15 @@ def missing(caller: Caller, tx: Transaction, digests: Sequence[str]) -> list[str
     return [digest for digest in digests if digest not in held]
 
 
-def upload(caller: Caller, tx: Transaction, contents: Sequence[bytes], join: Sequence[str] = ()) -> list[str]:
+def upload(
+    caller: Caller, tx: Transaction, contents: Sequence[bytes], join: Sequence[str] = (), *, quota_mib: int
+) -> list[str]:
     """Store contents and return their digests. `join` makes one more from earlier ones, end to end."""
     caller.require(Permission.WRITE)
-    return add_blobs(caller, tx, [*contents, b"".join(download(caller, tx, join))] if join else contents)
+    if join:
+        contents = [*contents, b"".join(download(caller, tx, join))]
+    require_room(caller, tx, sum(map(len, contents)), quota_mib)
+    return add_blobs(caller, tx, contents)
 
 
 def download(caller: Caller, tx: Transaction, digests: Sequence[str]) -> list[bytes]:
