@@ -219,6 +219,25 @@ def test_threads_share_a_prompt():
         ('{% macro m() %}a{% endmacro %}{{ m() ~ b }} {{ (m() == "a") ~ "" }}', "atrue true"),
         ('{{ (s | trim == s) ~ "" }} {{ (s | trim and b) ~ "" }} {{ (s ~ b) | trim }}', "true true Truetrue"),
         ('{{ ("a" if not b) ~ s }}{% set t = "" ~ b %} {{ t }}', "True true"),
+        ('{{ "x" ~ b is true }} {{ b is not true ~ "x" }} {{ s is defined | string }}', "xtrue falsex true"),
+        (
+            '{{ s is startingwith("T") ~ 4 is divisibleby 2 ~ "" }} {{ b is defined and b ~ "" }}',
+            "truetrue true",
+        ),
+        ('{% macro m() %}a{% endmacro %}{{ "x" ~ (m() and b) }} {{ (m() if not b) ~ "x" }}', "xtrue x"),
+        ('{{ "x" ~ (b if s ~ b == "Truetrue" else 1) }} {{- (s | string and b) | trim }}', "xtruetrue"),
+        (
+            '{{ [s ~ b, b] | join }} {{ "/".join([s | string, b]) }} {{ [1, 2] | join(b) }}',
+            "Truetruetrue True/true 1true2",
+        ),
+        (
+            '{% filter replace("x", b) %}x{% endfilter %} {% set t | replace("x", b) %}x{% endset %}{{ t }}',
+            "true true",
+        ),
+        (
+            '{{ "%d%% %5s" | format(b, b) }} {{ {"on": b, "q": s ~ "&"} | urlencode }}',
+            "1%  true on=true&q=True%26",
+        ),
         ("""{{ "<a href='x'>&\\\\u003c" | tojson }}""", '''"<a href='x'>&\\\\u003c"'''),
         ('{{ [s, ""] | select | tojson }} {{ {"a": range(2)} | tojson }}', '["True"] {"a": [0, 1]}'),
         ('{{ ["<"] | tojson(indent=1) }} {{ ["&"] | map("tojson") | join }}', '[\n "<"\n] "&"'),
@@ -226,3 +245,38 @@ def test_threads_share_a_prompt():
 )
 def test_a_value_prints_the_same_through_filters(template, text):
     assert rendered(template, "arguments: [{name: b, type: boolean}, s]", b="yes", s="True") == text
+
+
+def printed(value):
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+# Each is an expression's source, and how Python works out its value.
+COMBINATIONS = [
+    ("({} ~ {})", lambda a, b: printed(a) + printed(b)),
+    ("({} and {})", lambda a, b: a and b),
+    ("({} or {})", lambda a, b: a or b),
+    ("({1} if {0} else b)", lambda a, b: b if a else True),
+    ("[{}, {}] | join('-')", lambda a, b: f"{printed(a)}-{printed(b)}"),
+    ("({} is boolean ~ {} | trim)", lambda a, b: printed(isinstance(a, bool)) + printed(b)),
+    ("{} | string | replace('e', {})", lambda a, b: printed(a).replace("e", printed(b))),
+    ("('%s:%s' | format({}, not {}))", lambda a, b: f"{printed(a)}:{printed(not b)}"),
+    ("({} | trim == {} | e)", lambda a, b: printed(a) == printed(b)),
+]
+EXPRESSIONS = st.recursive(
+    st.sampled_from([("b", True), ("(not b)", False), ("s", "True"), ("m()", "a"), ("7", 7)]),
+    lambda inner: st.builds(
+        lambda how, a, b: (how[0].format(a[0], b[0]), how[1](a[1], b[1])),
+        st.sampled_from(COMBINATIONS),
+        inner,
+        inner,
+    ),
+    max_leaves=8,
+)
+
+
+@given(EXPRESSIONS)
+def test_a_boolean_prints_the_same_however_it_is_combined(expression):
+    body = f"{{% macro m() %}}a{{% endmacro %}}{{{{ {expression[0]} }}}}"
+    header = "arguments: [{name: b, type: boolean}, s]"
+    assert rendered(body, header, b="yes", s="True") == printed(expression[1])

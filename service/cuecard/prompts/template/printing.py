@@ -7,7 +7,6 @@ template is rewritten around those operations. Its `tojson` escapes text for HTM
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from cuecard.prompts.template import sandbox
 from cuecard.prompts.template.lexer import (
@@ -26,14 +25,17 @@ from cuecard.prompts.template.values import seal, spelling, unsealed
 # Filters that turn their input into text, and would show its capital.
 _PRINTING = {"string", "trim", "indent", "truncate", "replace", "e", "escape", "safe", "urlencode"}
 _GIVING_TEXT = {*_PRINTING, "join", "format", "tojson", "lower", "upper", "title", "capitalize"}
-_JOINING = {"join", "string", "replace", "format"}
-_AFFECTED = re.compile(rf"~|\b(?:{'|'.join(_PRINTING | _JOINING)})\b")
+_REWRITTEN = {*_PRINTING, "join", "format"}
+_AFFECTED = re.compile(rf"~|\b(?:{'|'.join(_REWRITTEN)})\b")
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=", "in")
 _HOLDS_BOOLEANS = "{0} is iterable and {0}|select('boolean')|list"
 # A person's teams hold no booleans, and testing them for some would be a fifth of a render.
 _ALWAYS_TEXT = ["user", ".", "teams"]
 # These bind more tightly than `~`, so the value beside one is not what is joined.
 _TIGHTER = {"*", "**", "/", "%"}
+_FORMAT_FIELD = re.compile(r"%[-+#0-9 .]*(.)")
+# An operand that cannot be written out twice is printed by a macro, which is slower.
+_PRINTER, _PRINTED = "{% macro __printed(value) %}{{ value }}{% endmacro %}", " __printed("
 
 
 def _tojson(value: object, indent: int | None = None, compact: bool = False) -> str:
@@ -42,14 +44,22 @@ def _tojson(value: object, indent: int | None = None, compact: bool = False) -> 
     return json.dumps(unsealed(value), ensure_ascii=False, indent=spaces, separators=separators, default=str)
 
 
-def _spelt(items: object) -> list[Any]:
+def _spelling(value: object) -> object:
+    return spelling(value) if isinstance(value, bool) else "" if value is None else value
+
+
+def _spelt(value: object) -> object:
+    """Return a list or a mapping with its booleans as text."""
     try:
-        return [spelling(each) if isinstance(each, bool) else each for each in seal(items)]
+        copy = seal(value)
     except ValueError:
         raise sandbox.Overrun from None
+    if isinstance(copy, dict):
+        return {key: _spelling(each) for key, each in dict.items(copy)}
+    return list(map(_spelling, copy)) if isinstance(copy, list) else _spelling(copy)
 
 
-FILTERS = {"tojson": _tojson, "__spelt": _spelt}
+FILTERS = {"tojson": _tojson, "__spelling": _spelling, "__spelt": _spelt}
 
 
 def respelled(source: str, typed: str) -> str:
@@ -58,47 +68,76 @@ def respelled(source: str, typed: str) -> str:
         return source
     edits: list[Edit] = []
     for tag in scan(source, bounded=False):
-        filters_a_block = tag.keyword == "filter" or (
-            tag.keyword == "set" and len(split(tag.tokens, "=")) == 1
-        )
-        if not filters_a_block:
-            edits += _edits(tag.tokens[1:] if tag.keyword else tag.tokens, source)
-    return edited(source, _outermost(edits))
-
-
-def _outermost(edits: list[Edit]) -> Iterator[Edit]:
-    """Leave out each edit that is inside another, which has copied the text that it would change."""
-    reached = 0
-    for edit in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
-        if edit[0] >= reached:
-            reached = edit[1]
-            yield edit
+        tokens = tag.tokens[1:] if tag.keyword else tag.tokens
+        if tag.keyword == "filter" or (tag.keyword == "set" and len(split(tokens, "=")) == 1):
+            # The filters' input is a block's text, so only their arguments can be booleans.
+            for at, token in enumerate(tokens):
+                edits += _filter_arguments(text_at(tokens, at - 1), token, (), source)
+                edits += _edits(token.inner, source)
+        else:
+            edits += _edits(tokens, source)
+    return _PRINTER * any(text == _PRINTED for _, _, text in edits) + edited(source, edits)
 
 
 def _edits(tokens: Tokens, source: str) -> Iterator[Edit]:
-    start = 0  # of the operand that has been reached
-    for at, token in enumerate(tokens):
-        if is_operator(tokens, at):
+    for start, end in _operands(tokens):
+        operand, beside = tokens[start:end], {text_at(tokens, start - 1), text_at(tokens, end)}
+        edits: list[Edit] = []
+        for at, token in enumerate(operand):
+            edits = _around(edits, _filtered(operand, at, source))
+            edits += _edits(token.inner, source)
+        if "~" in beside and not beside & _TIGHTER:
+            edits = _around(edits, _as_text(operand, source))
+        yield from edits
+
+
+def _around(inner: list[Edit], outer: Iterator[Edit]) -> list[Edit]:
+    """Order the edits so that the outer ones open first and close last, where they are at one place."""
+    edits = list(outer)
+    openings = [edit for edit in edits if edit[2] == _PRINTED]
+    return [*openings, *inner, *(edit for edit in edits if edit[2] != _PRINTED)]
+
+
+def _operands(tokens: Tokens) -> Iterator[tuple[int, int]]:
+    """Yield the span of each value between operators. A test, such as `is not odd`, is part of its value."""
+    start = 0
+    for at in range(len(tokens) + 1):
+        in_test = "is" in (text_at(tokens, at), text_at(tokens, at - 1) * (text_at(tokens, at) == "not"))
+        if is_operator(tokens, at) and not in_test:
+            if start < at:
+                yield start, at
             start = at + 1
-            continue
-        if "is" in (text_at(tokens, start - 1), text_at(tokens, start - 2)):
-            continue  # This is the name of a test, and its argument.
-        called, end = text_at(tokens, at - 1) + token.text, at + (text_at(tokens, at + 1) == "(")
-        arguments = split(tokens[end].inner, ",") if end > at else []
-        if called in ("|join", ".join") or _maps_to_text(tokens, at):
-            listed = next(iter(arguments), ()) if called == ".join" else tokens[start : at - 1]
-            if [each.text for each in listed] != _ALWAYS_TEXT:
-                yield from _wrapped(listed, source, _HOLDS_BOOLEANS, "__spelt")
-        if text_at(tokens, at - 1) == "|" and token.text in _PRINTING:
-            yield from _as_text(tokens[start : at - 1], source)
-        if called == "|replace" or (called == "|format" and _only_text_fields(tokens[start])):
-            for argument in arguments:
-                if len(split(argument, "=")) == 1:
-                    yield from _as_text(argument, source)
-        yield from _edits(token.inner, source)
-        beside = {text_at(tokens, start - 1), text_at(tokens, at + 1)}
-        if is_operator(tokens, at + 1) and "~" in beside and not beside & _TIGHTER:
-            yield from _as_text(tokens[start : at + 1], source)
+
+
+def _filtered(operand: Tokens, at: int, source: str) -> Iterator[Edit]:
+    """Yield the edits for a filter or method whose name is at `at`: to its input, and to its arguments."""
+    called, value = text_at(operand, at - 1) + operand[at].text, operand[: at - 1]
+    group = operand[at + 1] if text_at(operand, at + 1) == "(" else None
+    if called == "|join" or _maps_to_text(operand, at):
+        yield from _as_texts(value, source)
+    elif called == ".join" and group:
+        yield from _as_texts(split(group.inner, ",")[0], source)
+    elif called == "|urlencode" and not _is_text(value):
+        if _repeatable(value):
+            yield _wrapped(value, source, "{0} is boolean or {0} is mapping", "__spelt")
+        elif value[0].text == "__copy":
+            yield insert(value[-1].end, "|__spelt")
+    elif called.startswith("|") and operand[at].text in _PRINTING:
+        yield from _as_text(value, source)
+    if called.startswith("|") and group:
+        yield from _filter_arguments(operand[at].text, group, value, source)
+
+
+def _filter_arguments(name: str, group: Lexeme, value: Tokens, source: str) -> Iterator[Edit]:
+    arguments = split(group.inner, ",")
+    if name == "format" and len(value) == 1 and value[0].kind == "string":
+        kinds = [kind for kind in _FORMAT_FIELD.findall(value[0].text) if kind != "%"]
+        arguments = [each for each, kind in zip(arguments, kinds, strict=False) if kind == "s"]
+    elif name not in ("replace", "join"):
+        return
+    for argument in arguments:
+        if len(split(argument, "=")) == 1:
+            yield from _as_text(argument, source)
 
 
 def _maps_to_text(tokens: Tokens, at: int) -> bool:
@@ -106,15 +145,24 @@ def _maps_to_text(tokens: Tokens, at: int) -> bool:
     return is_map and text_at(tokens[at + 1].inner, 0)[1:-1] in _PRINTING
 
 
-def _only_text_fields(pattern: Lexeme) -> bool:
-    return pattern.kind == "string" and not re.search("%[^s]", pattern.text)
-
-
 def _as_text(operand: Tokens, source: str) -> Iterator[Edit]:
+    if not operand or _is_text(operand):
+        return
     if len(operand) == 1 and _is_comparison(operand[0]):
         yield insert(operand[0].end, "|lower ")
-    elif operand and not _is_text(operand):
-        yield from _wrapped(operand, source, "{0} is boolean", "lower")
+    elif _repeatable(operand):
+        yield _wrapped(operand, source, "{0} is boolean", "lower")
+    else:
+        yield from [insert(operand[0].start, _PRINTED), insert(operand[-1].end, ")")]
+
+
+def _as_texts(listed: Tokens, source: str) -> Iterator[Edit]:
+    if not listed or [each.text for each in listed] == _ALWAYS_TEXT or _maps_to_text(listed, len(listed) - 2):
+        return
+    if _repeatable(listed):
+        yield _wrapped(listed, source, _HOLDS_BOOLEANS, "__spelt")
+    else:
+        yield insert(listed[-1].end, "|map('__spelling')")
 
 
 def _is_comparison(group: Lexeme) -> bool:
@@ -123,28 +171,33 @@ def _is_comparison(group: Lexeme) -> bool:
 
 
 def _is_text(operand: Tokens) -> bool:
-    """Whether an operand is a constant, or ends in a filter that gives text."""
+    """Whether an operand is a constant, calls a macro, or ends in a filter that gives text."""
+    if list(_operands(operand)) != [(0, len(operand))]:
+        return False
     if len(operand) == 1:
-        return operand[0].kind in ("string", "number")
+        return (
+            _is_text(operand[0].inner) if operand[0].text == "(" else operand[0].kind in ("string", "number")
+        )
+    if len(operand) == 2 and operand[1].text == "(":
+        return operand[0].kind == "name" and operand[0].text not in ("__copy", "range")
     last = len(operand) - 1 - (operand[-1].text == "(")
     return text_at(operand, last - 1) == "|" and operand[last].text in _GIVING_TEXT
 
 
-def _wrapped(operand: Tokens, source: str, test: str, filter: str) -> Iterator[Edit]:
+def _wrapped(operand: Tokens, source: str, test: str, filter: str) -> Edit:
     """Pass the operand through a filter if it meets a test. Otherwise it stays in the engine, untouched."""
-    if operand and _repeatable(operand):
-        start, end = operand[0].start, operand[-1].end
-        text = f"({source[start:end]})"
-        copy = text.replace("\n", " ")  # so that errors keep their line numbers
-        yield start, end, f" ({copy}|{filter} if {test.format(copy)} else {text})"
+    start, end = operand[0].start, operand[-1].end
+    text = f"({source[start:end]})"
+    copy = text.replace("\n", " ")  # so that errors keep their line numbers
+    return start, end, f" ({copy}|{filter} if {test.format(copy)} else {text})"
 
 
 def _repeatable(tokens: Tokens) -> bool:
-    """Whether an expression may be written out again on one line: it calls no macro, and joins nothing."""
+    """Whether an expression may be written out again on one line: it calls no macro, and needs no edit."""
     for at, token in enumerate(tokens):
         before, called = text_at(tokens, at - 1), text_at(tokens, at + 1) == "("
         if before == "|" or (before == "." and called):
-            if token.text in _JOINING or token.text == "changed" or _maps_to_text(tokens, at):
+            if token.text in _REWRITTEN or token.text == "changed" or _maps_to_text(tokens, at):
                 return False
         elif token.kind == "name" and called and not is_operator(tokens, at):
             if not token.text.startswith("__"):
