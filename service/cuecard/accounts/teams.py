@@ -64,7 +64,7 @@ def save_teams(tx: Transaction, tenant: str, added: Mapping[str, Team]) -> None:
 
 
 def list_teams(caller: Caller, tx: Transaction, window: Window) -> Page[TeamSummary]:
-    """Anyone may see the teams, since anyone may propose a prompt for one."""
+    """List the teams. Anyone may see the teams, since anyone may propose a prompt for one."""
     caller.require(Permission.USE)
     query = _SIZED.where(teams.c.tenant == caller.tenant.slug)
     return page(tx, query, [teams.c.folded], window).map(lambda row: _seen_by(caller, TeamSummary(*row[:4])))

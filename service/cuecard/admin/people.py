@@ -49,7 +49,7 @@ def invite_anyone(caller: Caller, tx: Transaction, issuer: Issuer, email: str, e
 
 
 def reset(caller: Caller, tx: Transaction, issuer: Issuer, email: str) -> Invitation:
-    """End a person's password and all that it gave, and make a link for a new one."""
+    """Remove a person's password, end their sessions and tokens, and make a link for a new password."""
     user = read_person(caller, tx, email)
     url = links.reset(caller, tx, issuer, user)
     return Invitation(user, url, mailed=mail_reset(caller, tx, issuer, user, url))

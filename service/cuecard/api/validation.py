@@ -1,4 +1,4 @@
-"""Words what pydantic found wrong with a request."""
+"""Turns pydantic's validation errors into readable problems."""
 
 from collections.abc import Mapping
 from typing import Any

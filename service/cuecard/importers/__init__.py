@@ -1,1 +1,1 @@
-"""Other tools' prompt files, converted to ours. Pure: `convert.convert` is the way in."""
+"""Converting other tools' prompt files to ours. Start at `convert.convert`, which works in memory."""

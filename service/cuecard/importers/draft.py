@@ -1,4 +1,4 @@
-"""A prompt between formats: what every reader fills in and the writer spells out."""
+"""A prompt during conversion: each format's reader builds one, and `writer` turns it into our file."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -121,7 +121,7 @@ class Draft:
         return argument
 
     def add_input(self, lead: str, label: str = "arguments", description: str = "") -> None:
-        """End with an optional argument, as tools do that append whatever was typed."""
+        """Append an optional argument, for tools that add whatever was typed to the end of a prompt."""
         argument = self.argument(label, description, default="")
         self.add(
             TemplateCode(f"{{% if {argument.name} %}}"),
@@ -140,7 +140,7 @@ class Draft:
 
 
 def check_size(characters: int) -> None:
-    """Refuse before the work of converting what could never be saved."""
+    """Refuse a text that is too large to save, before any work is spent converting it."""
     if characters > limits.TEMPLATE_BYTES:
         raise unreadable(f"The prompt is over the template limit of {limits.size(limits.TEMPLATE_BYTES)}")
 

@@ -1,4 +1,4 @@
-"""YAML as prompt authors type it, and as their tools put up with it."""
+"""Lenient YAML parsing, which accepts the mistakes that other tools accept in prompt files."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Names in any script, made valid here."""
+"""Turning names in any script into valid prompt and argument names."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""Carrying skills whole out of a repository, a plugin, a marketplace or a zip."""
+"""Importing skills unchanged from a repository, a plugin, a marketplace or a zip."""
 
 import json
 import posixpath
@@ -72,19 +72,19 @@ def import_tree(
         return tree[path].read() if files is None else files[path]
 
     folders = skill_folders(tree, name, any_case=True) if format in (None, "skill") else {}
-    skills = list(_carry(folders, name, out))
+    skills = list(_copy_skills(folders, name, out))
     listed = [path for path in tree if not clutter_in(path)] if files is None else files
     rest = dict.fromkeys(path for path in listed if outermost(path, folders) is None)
     if folders:
         rest[".git"] = None  # As in a repository, loose Markdown beside skills is not taken for prompts.
     prompts = convert(_SomeFiles(rest, read))
-    _yield_names(prompts, skills)
+    _rename_clashing_prompts(prompts, skills)
     return prompts + skills, list(_left_behind(tree, folders))
 
 
-def _carry(folders: Mapping[str, Tree], root_name: str, out: Path) -> Iterator[Conversion]:
+def _copy_skills(folders: Mapping[str, Tree], root_name: str, out: Path) -> Iterator[Conversion]:
     """Copy each skill to a folder of its name in `out`, and say what became of it."""
-    carried: dict[str, tuple[str, str]] = {}  # {name: (its source, its digest)}
+    copied: dict[str, tuple[str, str]] = {}  # {name: (its source, its digest)}
     for folder, members in folders.items():
         result = Conversion(printable(folder) or ".", "skill")
         if _TEST_DATA.intersection(folder.partition("skills/")[0].split("/")[:-1]):
@@ -93,7 +93,7 @@ def _carry(folders: Mapping[str, Tree], root_name: str, out: Path) -> Iterator[C
         try:
             bundle = read_skill(members, posixpath.basename(folder) or root_name)
             skill, notes = bundle.skill, list(_notes(bundle))
-            if first := carried.get(skill.name):
+            if first := copied.get(skill.name):
                 if first[1] == skill.digest:
                     yield replace(result, name=skill.name, skipped=True, reason=f"The same as {first[0]}")
                     continue
@@ -104,7 +104,7 @@ def _carry(folders: Mapping[str, Tree], root_name: str, out: Path) -> Iterator[C
         except Invalid as error:
             yield result.refuse(" ".join(map(str, error.problems[:3])) or error.message)
             continue
-        carried[skill.name] = result.source, skill.digest
+        copied[skill.name] = result.source, skill.digest
         result.text, result.notes = skill.main.decode(), located(map(Problem, notes), printable(folder))
         yield result
 
@@ -161,7 +161,7 @@ def _declared(tree: Tree, path: str) -> list[str]:
         return ["Whatever this declares, since it cannot be read"]
 
 
-def _yield_names(prompts: list[Conversion], skills: list[Conversion]) -> None:
+def _rename_clashing_prompts(prompts: list[Conversion], skills: list[Conversion]) -> None:
     """Rename each prompt that has a skill's name, as a plugin's command often does."""
     names = {each.name: each.source for each in skills if each.text}
     for prompt in prompts:

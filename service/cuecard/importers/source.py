@@ -1,4 +1,4 @@
-"""A file being imported, and the lines on which things stand in it."""
+"""A file being imported, and finding the line numbers of its parts."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""A draft as one of our prompt files, with as little escaping as will do."""
+"""Writing a draft as one of our prompt files, with as little escaping as possible."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def write(draft: Draft, *, mark_start: bool = False) -> str:
 
 
 def _without_system(turns: list[DraftTurn]) -> list[DraftTurn]:
-    """The turns that have text, with the system messages at the start of the first user turn."""
+    """Drop empty turns, and move the system messages to the start of the first user turn."""
     turns = [DraftTurn(turn.role, parts) for turn in turns if (parts := _trimmed(turn.parts))]
     opening = [turn for turn in turns if turn.role == "system"]
     rest = [turn for turn in turns if turn.role != "system"]
@@ -47,7 +47,7 @@ def _without_system(turns: list[DraftTurn]) -> list[DraftTurn]:
 
 
 def _trimmed(parts: list[Part]) -> list[Part]:
-    """With neighbouring text joined, and no blank lines at either end."""
+    """Join neighbouring text, and remove blank lines at either end."""
     merged: list[Part] = []
     for is_text, group in groupby(filter(None, parts), lambda part: isinstance(part, str)):
         run = list(group)

@@ -1,4 +1,4 @@
-"""How pushes and pulls name the texts in a folder. The command line shares this."""
+"""Keys, digests and limits of the push and pull requests, shared with the command line."""
 
 import hashlib
 import json

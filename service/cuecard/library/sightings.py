@@ -1,4 +1,7 @@
-"""What pushes remember of one another. Each fact is kept as a digest, so no path or address is stored."""
+"""Facts that one push records for later ones, such as which commit was pushed or from which folder.
+
+Each fact is stored as a digest with an optional number, so no path or address is kept.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Finding what a caller means by a name. What they may not see answers as what does not exist."""
+"""Looking up an item by name. One that the caller may not see is reported as not found."""
 
 from dataclasses import replace
 

@@ -78,6 +78,6 @@ class Anthropic(ModelApi):
                 self._inputs[index] += delta["partial_json"]
 
     def _count(self, holder: Block) -> None:
-        """Each count is a running total, so it replaces the one before."""
+        """Record the token counts. Each is a running total, so it replaces the one before."""
         usage = holder.get("usage") or {}
         self._tokens |= {name: int(usage[name]) for name in _TOKENS if usage.get(name) is not None}

@@ -51,7 +51,7 @@ def as_text(content: types.ContentBlock) -> str:
 
 
 def anthropic_block(content: types.ContentBlock) -> Block | None:
-    """None if the API takes no such attachment."""
+    """Return the content as a block of Anthropic's API, or None if it takes no such attachment."""
     if not (binary := _binary(content)):
         return text_block(as_text(content))
     media_type, data = binary

@@ -1,1 +1,1 @@
-"""The built-in OAuth authorization server, its pages, and company sign-in."""
+"""The built-in OAuth authorization server, and its pages."""

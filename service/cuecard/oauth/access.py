@@ -32,7 +32,7 @@ class GrantTerms:
 
     @property
     def terms(self) -> dict[str, Sequence[str]]:
-        """What a code or a refresh token keeps of it."""
+        """The columns that store this grant with a code or a refresh token."""
         return {"scopes": self.scopes, "paths": self.paths, "unasked": self.unasked}
 
     def narrowed(self, asked: Collection[str]) -> list[str]:
@@ -70,7 +70,10 @@ def asked_tenant(client: OAuthClient, path: str | None) -> str | None:
 def approve(
     caller: Caller, client: OAuthClient, path: str | None, asked: Collection[str], *, write: bool
 ) -> GrantTerms:
-    """The command line gets what it asks of the role. Another app reads, and writes if the box is ticked."""
+    """Return what a person's approval grants.
+
+    The command line gets what it asks of the role. Another app reads, and writes if the box is ticked.
+    """
     tenant = caller.tenant.slug
     if client is COMMAND_LINE:
         scopes = _within(caller.scopes, asked or caller.scopes)

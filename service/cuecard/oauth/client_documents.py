@@ -33,7 +33,7 @@ class Documents:
         self._fetcher = Fetcher.of(services.settings)
 
     async def learn(self, client_id: str, address: str) -> None:
-        """If the id is a document's URL, see that its row is fresh, unless the operator pinned it."""
+        """Fetch and store the document that the id names, unless it is fresh or the operator pinned it."""
         if not client_id.startswith(("https://", "http://")):
             return
         known = await run_in_threadpool(self._find, client_id)

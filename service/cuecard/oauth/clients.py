@@ -37,7 +37,7 @@ class Origin(StrEnum):
 
 
 class BadRedirect(Invalid):
-    """Registration has an error code of its own for this."""
+    """An invalid redirect URI, which registration reports with its own error code."""
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ CODES = Secrets(authorization_codes, timedelta(minutes=5))
 
 
 class S256Only(CodeChallenge):
-    """Authlib would also take `plain`, and excuse an app that has a secret."""
+    """Requires PKCE with S256. Authlib would also take `plain`, and excuse an app that has a secret."""
 
     SUPPORTED_CODE_CHALLENGE_METHOD = ["S256"]  # noqa: RUF012
 
@@ -57,7 +57,7 @@ class CodeGrant(AuthorizationCodeGrant[AuthlibClient, GrantTerms, AuthorizationC
     server: Server
 
     def validate_requested_scope(self) -> None:
-        """Authlib's place for checks whose errors go back to the app."""
+        """Check the requested resource. Authlib sends errors raised here back to the app."""
         self.path = self.server.asked_path(self.request)
         self.tenant = asked_tenant(self.request.client.record, self.path)
 
@@ -75,7 +75,7 @@ class CodeGrant(AuthorizationCodeGrant[AuthlibClient, GrantTerms, AuthorizationC
         )
 
     def save_authorization_code(self, code: str, request: OAuth2Request[AuthlibClient, GrantTerms]) -> None:
-        """It was stored as it was made."""
+        """Do nothing: the code was stored when it was generated."""
 
     def query_authorization_code(self, code: str, client: AuthlibClient) -> AuthorizationCode | None:
         row = CODES.find(self.server.tx, self.server.vault, code)

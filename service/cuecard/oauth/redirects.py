@@ -19,7 +19,7 @@ _NOT_AN_APP = re.compile(
 
 
 def check_redirect(uri: str) -> str:
-    """HTTPS, HTTP on loopback, or an app's own scheme such as cursor://."""
+    """Refuse a URI unless it uses HTTPS, HTTP on loopback, or an app's own scheme such as cursor://."""
     if _parts(uri) is None:
         raise Invalid(
             f"{uri[:100]!a} cannot be a redirect URI. Use https, http on localhost or 127.0.0.1, "
@@ -43,14 +43,14 @@ def is_local(uri: str) -> bool:
 
 
 def is_familiar(uri: str) -> bool:
-    """Whether a person may be sent there unasked, which a stranger's site could use as a lure."""
+    """Whether it is safe to redirect there without asking: to loopback, or to a known client."""
     parts = urlsplit(uri)
     # Only loopback may use http. An app's own scheme could be a way to open a page.
     return parts.scheme == "http" or f"{parts.scheme}://{parts.netloc}" in CLIENT_ORIGINS
 
 
 def destination(uri: str) -> str:
-    """The part that a person should recognise."""
+    """Return the part of a redirect URI to show on the consent page."""
     parts = urlsplit(uri)
     return parts.netloc if parts.scheme in ("http", "https") else f"{parts.scheme}://{parts.netloc}"
 

@@ -68,7 +68,7 @@ class RefreshGrant(RefreshTokenGrant[AuthlibClient, GrantTerms, RefreshCredentia
         return _by_refresh_token(self.server, refresh_token)
 
     def _validate_token_scope(self, token: RefreshCredential) -> None:
-        """Apps repeat scopes that they were refused. They get no more than before, and no error."""
+        """Accept any scopes, since apps repeat those they were refused. They get no more than before."""
 
     def authenticate_user(self, refresh_token: RefreshCredential) -> GrantTerms:
         tx, token, row = self.server.tx, refresh_token.token, refresh_token.refresh
@@ -88,7 +88,7 @@ class RefreshGrant(RefreshTokenGrant[AuthlibClient, GrantTerms, RefreshCredentia
 
 
 class Revocation(RevocationEndpoint[AuthlibClient, GrantTerms, RefreshCredential]):
-    """Either kind of token ends the whole sign-in."""
+    """Revokes an app's whole sign-in, given its access token or its refresh token."""
 
     server: Server
 

@@ -85,10 +85,10 @@ class Server(AuthorizationServer[AuthlibClient, GrantTerms, Response]):
         return AuthlibClient(client, self.vault) if client else None
 
     def save_token(self, token: dict[str, Any], request: OAuth2Request[AuthlibClient, GrantTerms]) -> None:
-        """They were recorded as they were made."""
+        """Do nothing: the tokens were stored when they were generated."""
 
     def send_signal(self, name: str, *args: Any, **kwargs: Any) -> None:
-        """Nothing listens."""
+        """Do nothing: Cuecard does not use Authlib's signals."""
 
     def create_oauth2_request(self, request: AppRequest) -> AppRequest:
         return request

@@ -1,4 +1,4 @@
-"""The tables as a database has them, which may be older than this program's models."""
+"""Reflects the tables from the database, whose schema may be older than this program's."""
 
 from typing import Any
 

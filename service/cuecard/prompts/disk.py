@@ -23,7 +23,7 @@ _MEDIA_TYPES = {
     "audio": {".wav": "wav", ".mp3": "mpeg", ".ogg": "ogg", ".flac": "flac", ".m4a": "mp4"},
 }
 # What `cuecard pull` writes: its record, and a folder for each audience.
-_PULL_RECORD = ".cuecard-base.json"
+BASE_FILE = ".cuecard-base.json"
 _NARROW_FOLDER = re.compile(r"me|(?:team|user)-.+")
 AUDIENCE_FIELD = re.compile(r"""^["']?audience["']? *:""", re.M)
 _MEDIA_WORD = re.compile(r"^-.*(?:image|audio)", re.M | re.I)  # much quicker to find than a marker
@@ -164,10 +164,10 @@ def left_out_lines(left_out: list[Problem]) -> list[str]:
 def narrow_folder(file: Path) -> Path | None:
     """Return the pulled folder for one person or team, such as `me`, that this file is in."""
     narrow = (folder for folder in file.parents if _NARROW_FOLDER.fullmatch(folder.name))
-    return next((folder for folder in narrow if (folder.parent / _PULL_RECORD).is_file()), None)
+    return next((folder for folder in narrow if (folder.parent / BASE_FILE).is_file()), None)
 
 
 def is_pulled_for_members(file: Path, within: Path) -> bool:
     """Whether a file is in the folder `members` of a pulled folder that is `within` or is below it."""
     above = (folder.parent for folder in file.parents if folder.name == "members")
-    return any(each.is_relative_to(within) and (each / _PULL_RECORD).is_file() for each in above)
+    return any(each.is_relative_to(within) and (each / BASE_FILE).is_file() for each in above)

@@ -1,4 +1,4 @@
-"""The usage report: the head of each list, on one page."""
+"""The usage report: the totals, and the top rows of each ranking."""
 
 from dataclasses import dataclass
 

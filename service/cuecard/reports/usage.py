@@ -41,7 +41,7 @@ class Line(Tally):
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """Each line's `daily` has its uses on each of `days`."""
+    """Use over time. Each line's `daily` has its uses on each of `days`."""
 
     days: list[date]
     total: Line
@@ -63,7 +63,7 @@ class UsageRow:
 def ranking(
     caller: Caller, tx: Transaction, period: Period, by: Facet, order: Outcome = "uses", limit: int = 10
 ) -> list[Tally]:
-    """Return those with the most of `order`, leaving out any with none."""
+    """Return the top prompts, teams or clients by the count `order`, leaving out any where it is 0."""
     caller.require(Permission.READ_USAGE)
     source = _source(tx, caller.tenant.slug, period, by, None)
     top = _top(tx, caller.tenant.slug, source, by, order, limit)

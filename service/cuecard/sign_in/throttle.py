@@ -97,7 +97,7 @@ class Throttle:
             self.count(tx, services.vault, *who)
 
     def forgive(self, tx: Transaction, vault: Vault, *who: str) -> None:
-        """Take back one attempt, which turned out to be honest."""
+        """Take one attempt off the count, after it has succeeded."""
         mine = attempts.c.digest == self._digest(vault, who)
         tx.execute(attempts.update().where(mine).values(made=attempts.c.made - 1))
 

@@ -1,1 +1,1 @@
-"""The database: engine, transactions, migrations, and the revisions that keep caches true."""
+"""The database: engine, transactions, migrations, and the revisions that invalidate caches."""

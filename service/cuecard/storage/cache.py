@@ -40,8 +40,8 @@ class Recent(Generic[K, V]):
         if key in self._values:
             self._weight -= self._weigh(self._values.pop(key))
 
-    def drop_where(self, doomed: Callable[[K], bool]) -> None:
-        for key in list(filter(doomed, self._values)):
+    def drop_where(self, is_stale: Callable[[K], bool]) -> None:
+        for key in list(filter(is_stale, self._values)):
             self.drop(key)
 
 
@@ -78,9 +78,9 @@ class Cache(Generic[K, V]):
         self._recent.drop(key)
         self._loading.pop(key, None)
 
-    def drop_where(self, doomed: Callable[[K], bool]) -> None:
-        self._recent.drop_where(doomed)
-        self._loading = {key: waiters for key, waiters in self._loading.items() if not doomed(key)}
+    def drop_where(self, is_stale: Callable[[K], bool]) -> None:
+        self._recent.drop_where(is_stale)
+        self._loading = {key: waiters for key, waiters in self._loading.items() if not is_stale(key)}
 
     def _loaded(self, key: K, waiters: list[asyncio.Future[V]], load: Future[V]) -> None:
         error = load.exception()

@@ -40,16 +40,16 @@ async def sweep(database: Database, moment: datetime | None = None) -> int:
     """Delete what had expired by `moment`, or by now, and count it. Workers may sweep together."""
     removed, before = 0, (moment or now()) - GRACE
     for table in reversed(metadata.sorted_tables):
-        doomed = table.c.expires_at < before if "expires_at" in table.c else table.info.get("unused")
-        while doomed is not None and (
-            batch := await asyncio.to_thread(_remove_batch, database, table, doomed)
+        removable = table.c.expires_at < before if "expires_at" in table.c else table.info.get("unused")
+        while removable is not None and (
+            batch := await asyncio.to_thread(_remove_batch, database, table, removable)
         ):
             removed += batch
     return removed
 
 
-def _remove_batch(database: Database, table: sa.Table, doomed: sa.ColumnElement[bool]) -> int:
-    expired = sa.select(*table.primary_key).where(doomed)
+def _remove_batch(database: Database, table: sa.Table, removable: sa.ColumnElement[bool]) -> int:
+    expired = sa.select(*table.primary_key).where(removable)
     with database.read() as tx:
         if tx.execute(expired.limit(1)).first() is None:
             return 0

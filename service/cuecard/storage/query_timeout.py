@@ -21,7 +21,7 @@ class TimeoutConnection(psycopg.Connection[Any]):
         return super().wait(self._until_silent(gen), *args, **kwargs)
 
     def _until_silent(self, gen: PQGen[T]) -> PQGen[T]:
-        """Run one of psycopg's operations, and raise `Silence` if the server stops answering.
+        """Run one of psycopg's operations, and raise `QueryTimeout` if the server stops answering.
 
         psycopg resumes this about ten times a second, with nothing ready if the server has sent nothing.
         """

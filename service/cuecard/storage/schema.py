@@ -1,4 +1,4 @@
-"""What every feature's tables are made of, and the tables that storage itself needs."""
+"""Column types and helpers for defining tables, and the tables that storage itself needs."""
 
 import re
 import secrets

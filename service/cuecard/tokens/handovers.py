@@ -1,4 +1,4 @@
-"""The times that someone got into an account without its existing password or identity.
+"""Handovers: sign-ins that did not use the password or identity that the account already had.
 
 Usually that is its owner. It can be an admin, who makes links, edits emails and chooses the provider. So the
 owner is shown each one, and nobody can dismiss it: whoever got in would be the first to do so.
@@ -18,7 +18,7 @@ SHOWN_FOR = timedelta(days=90)
 
 
 def record_handover(tx: Transaction, tenant: str, user_id: str, how: str) -> bool:
-    """Record one, before the sign-in that it leads to. Returns whether the account was in use already."""
+    """Record a handover, before its sign-in. Returns whether the account was in use already."""
     first_use = record_use(tx, tenant, user_id)
     row = {"tenant": tenant, "id": new_id(), "user_id": user_id, "how": how, "first_use": first_use}
     tx.insert(handovers, row | {"expires_at": now() + SHOWN_FOR})
@@ -37,7 +37,7 @@ def record_use(tx: Transaction, tenant: str, user_id: str) -> bool:
 
 
 def own_handovers(caller: Caller, tx: Transaction) -> list[tuple[datetime, str]]:
-    """Return when and how, newest first.
+    """Return the time and method of each of the caller's handovers, newest first.
 
     The first use of an account is listed only once there is another, since until then the reader made it.
     """

@@ -62,7 +62,7 @@ class OperatorEntry:
 
 
 def create_operator_token(tx: Transaction, issuer: Issuer, label: str, seconds: int | None = None) -> str:
-    """Return the JWT. Only the command line on the server's own machine calls this: no route does."""
+    """Make an operator token and return its JWT. Only the server's own command line calls this."""
     lifetime = timedelta(seconds=check_lifetime(DEFAULT_SECONDS if seconds is None else seconds))
     created = now()
     record = OperatorToken(new_id(), fields.line(label, "token label", 100), created, created + lifetime)
@@ -73,7 +73,7 @@ def create_operator_token(tx: Transaction, issuer: Issuer, label: str, seconds: 
 
 
 def list_operator_tokens(tx: Transaction) -> list[OperatorToken]:
-    """Return those that have not expired, oldest first."""
+    """Return the unexpired operator tokens, oldest first."""
     query = operator_tokens.select().where(operator_tokens.c.expires_at > now())
     return [OperatorToken(*row) for row in tx.execute(query.order_by(operator_tokens.c.created_at))]
 

@@ -123,7 +123,10 @@ def _key(text: str) -> str:
 
 
 def _split_teams(text: str, known: Container[str]) -> list[str]:
-    """Commas separate teams only in a cell that has no other separator and is not itself a team's name."""
+    """Split a cell into team names.
+
+    Commas separate teams only in a cell that has no other separator and is not itself a team's name.
+    """
     if fields.fold(text) in known:
         return [text]
     names = re.split(r"[;|\n]", text)

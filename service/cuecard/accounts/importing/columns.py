@@ -96,7 +96,7 @@ class ColumnChoices:
 
 
 def map_columns(titles: Sequence[str], chosen: Mapping[str, str]) -> list[str]:
-    """For each title: its target."""
+    """Return the target of each title: a field, an attribute, or none."""
     keys = [column_key(title) for title in titles]
     targets = [chosen.get(key, "") for key in keys]
     taken = {target: -1 for target in targets if target != "disabled"}
@@ -152,7 +152,7 @@ def _rank(key: str) -> tuple[str, int]:
 
 
 def _settle_names(keys: Sequence[str], targets: list[str], chosen: Mapping[str, str]) -> None:
-    """Beside a whole name, its parts are not needed; but `Name` beside `Surname` is the first name."""
+    """Ignore name parts if a column has the full name. `Name` beside `Surname` is a first name."""
     if "name" not in targets:
         return
     whole = targets.index("name")

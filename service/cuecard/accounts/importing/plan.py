@@ -41,8 +41,9 @@ class PersonChange:
 
 @dataclass(frozen=True)
 class ImportPlan:
-    """`people` lists up to 1,000: first those whose access changes, then other changes, then new people.
+    """What an import of people did, or would do.
 
+    `people` lists up to 1,000: first those whose access changes, then other changes, then new people.
     `disabled` and `enabled` count existing people. `kept_disabled` lists up to 1,000 people whom the file
     calls active, but who were disabled by hand and stay so.
     """

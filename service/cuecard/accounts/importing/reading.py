@@ -70,7 +70,7 @@ def read_people(data: bytes, mapping: Iterable[str] = ()) -> Roster:
 
 
 def _find_leavers(roster: Roster, chosen: ColumnChoices) -> list[Problem]:
-    """Retarget the columns that say who has left, and return a problem for each that only may."""
+    """Use the columns that clearly say who has left, and return a problem for each ambiguous one."""
     cells: dict[str, dict[str, None]] = defaultdict(dict)
     unknown = {
         titles: [

@@ -10,7 +10,7 @@ from pathlib import Path
 from cuecard.cli.changes import Json
 from cuecard.errors import Conflict, Invalid
 from cuecard.library.bases import base_key
-from cuecard.prompts.disk import DiskFiles
+from cuecard.prompts.disk import BASE_FILE, DiskFiles
 from cuecard.prompts.walk import FolderEntry, root_of
 from cuecard.skills.disk import list_folder
 from cuecard.skills.folder import FolderContents
@@ -18,7 +18,6 @@ from cuecard.skills.reading import Bundle, read_skill
 from cuecard.skills.skill import Skill
 from cuecard.skills.version import parse_item
 
-BASE_FILE = ".cuecard-base.json"
 # The base file is committed, and even the names of private prompts are private.
 PRIVATE_BASE_FILE = "me/.cuecard-private.json"
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from cuecard.cli.changes import Json
-from cuecard.cli.publish.checkout import BASE_FILE, Checkout, write_json, write_text
+from cuecard.cli.publish.checkout import Checkout, write_json, write_text
 from cuecard.errors import Conflict, Problem
 from cuecard.library.bases import base_key
 from cuecard.prompts import Audience, check_name, path_for, with_fields
 from cuecard.prompts.audience import MEMBERS
+from cuecard.prompts.disk import BASE_FILE
 from cuecard.prompts.names import name_for
 from cuecard.skills.disk import remove_skill, write_skill
 from cuecard.skills.folder import AUDIENCE_FILE, named_audience, read_audience_file

@@ -1,4 +1,4 @@
-"""What a server says that a person gets, checked, as folders to write.
+"""Validates the server's list of skills and prompts, and turns each into a folder to write.
 
 A prompt becomes a small skill that has the model call `get_prompt`, so it is always current, filled in and
 counted.

@@ -24,9 +24,9 @@ from cuecard.web.exchange import exchange_of
 # A checkout can hold other files, such as an editor's backups.
 _SUFFIXES = {".py", ".html", ".css", ".js", ".svg", ".md", ".txt", ".typed"}
 SERVER_PACKAGES = (
-    *("alembic", "argon2-cffi", "authlib", "fastapi", "httptools", "prometheus-client", "psycopg"),
-    *("python-calamine", "scim2-models", "scim2-server", "standardwebhooks", "uvloop"),
-)
+    "alembic", "argon2-cffi", "authlib", "fastapi", "httptools", "prometheus-client", "psycopg",
+    "python-calamine", "scim2-models", "scim2-server", "standardwebhooks", "uvloop",
+)  # fmt: skip
 _SERVER_REQUIREMENT = re.compile(
     rf"^(Requires-Dist: (?:{'|'.join(SERVER_PACKAGES)})(?![\w.-])[^;\n]*)(?:; *(.*))?$", re.M | re.I
 )

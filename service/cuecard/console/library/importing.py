@@ -75,22 +75,22 @@ def show(ctx: PageContext) -> Response:
 
 def take(ctx: PageContext) -> Response:
     rows = _rows(ctx)
-    rehearsal = _rehearse(ctx, rows)
-    seen = _digest(rows, rehearsal)
+    preview = _dry_run(ctx, rows)
+    seen = _digest(rows, preview)
     confirmed = bool(ctx.text("confirmed"))
-    if confirmed and rehearsal and ctx.text("seen") == seen:
+    if confirmed and preview and ctx.text("seen") == seen:
         try:
-            return ctx.changed(_push(ctx, rows, Intent("Imported", expect=rehearsal.plan)), "/")
+            return ctx.changed(_push(ctx, rows, Intent("Imported", expect=preview.plan)), "/")
         except (Conflict, Invalid):  # Someone else's change came in between.
             rows = _rows(ctx)
-            seen = _digest(rows, _rehearse(ctx, rows))
+            seen = _digest(rows, _dry_run(ctx, rows))
     return ctx.piece(
         "library/prompt_import_plan",
         rows=rows,
         seen=seen,
         again=confirmed,
         ready=sum(bool(row.outcome and row.outcome.action != "unchanged") for row in rows),
-        notes=rehearsal.notes if rehearsal else (),
+        notes=preview.notes if preview else (),
         formats=FORMAT_LABELS,
         editable=EDITABLE_ROWS,
     )
@@ -132,7 +132,7 @@ def _fill(row: ImportRow, text: str, typed: str, audience: str) -> None:
         row.refuse(error.problems[0] if error.problems else error.at())
 
 
-def _rehearse(ctx: PageContext, rows: list[ImportRow]) -> Result | None:
+def _dry_run(ctx: PageContext, rows: list[ImportRow]) -> Result | None:
     """Try the import without saving, setting aside each row that is refused until the rest would pass."""
     while ready := {row.path: row for row in rows if row.ready}:
         try:
@@ -161,7 +161,7 @@ def _push(ctx: PageContext, rows: list[ImportRow], intent: Intent) -> Result:
     return ctx.publish(push, intent, request=Push(texts, add=True, force=True))
 
 
-def _digest(rows: list[ImportRow], rehearsal: Result | None) -> str:
+def _digest(rows: list[ImportRow], preview: Result | None) -> str:
     """Return a digest of all that a preview showed: the library's plan, and the text of each row."""
     texts = [(row.path, row.file.source) for row in rows if row.file and row.ready]
-    return sha256(ascii((rehearsal and rehearsal.plan, texts)).encode()).hexdigest()[:32]
+    return sha256(ascii((preview and preview.plan, texts)).encode()).hexdigest()[:32]

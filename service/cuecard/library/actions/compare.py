@@ -21,7 +21,10 @@ from cuecard.storage.database import Transaction
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`diff` is unified, and empty if the texts are the same. A first version is compared with nothing."""
+    """Two versions of a text.
+
+    `diff` is unified, and empty if the texts are the same. A first version is compared with nothing.
+    """
 
     name: str
     old_version: int | None

@@ -28,7 +28,10 @@ from cuecard.storage.database import Transaction
 
 @dataclass(frozen=True, slots=True)
 class ItemText:
-    """A file that saves or pushes back as no change. A built-in has no version and no fingerprint."""
+    """An item's source, which can be saved or pushed back as it is.
+
+    A built-in has no version and no fingerprint.
+    """
 
     name: str
     audience: str

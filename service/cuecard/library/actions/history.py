@@ -20,7 +20,7 @@ from cuecard.storage.paging import Page, Window, page, page_of_list
 
 @dataclass(frozen=True, slots=True)
 class Version:
-    """`audiences` get it now. With no `author`, it is the operator's."""
+    """One version of an item. `audiences` get it now. `author` is null for the operator."""
 
     version: int
     author: str | None
@@ -48,7 +48,10 @@ class PastChange:
 
 @dataclass(frozen=True, slots=True)
 class PastRelease:
-    """With no version, it hides the name. `ended_by` says how it ended, such as `withdrawn` or `archived`."""
+    """A current or ended release. With no `version`, it hides the name.
+
+    `ended_by` says how it ended, such as `withdrawn` or `archived`.
+    """
 
     audience: str
     version: int | None
@@ -64,7 +67,7 @@ class PastRelease:
 
 @dataclass(frozen=True, slots=True)
 class Authorship:
-    """With no `author`, a change is the operator's."""
+    """Who made a change, and when. `author` is null for the operator."""
 
     author: str | None
     at: datetime
@@ -171,7 +174,10 @@ def difference_of(caller: Caller, records: Records, entry: Logged) -> Difference
 
 
 def _message(caller: Caller, item: Item, entry: Logged) -> str:
-    """An editor's rollback can restore a member's private draft. Its message is not for the member."""
+    """Return a change's message, or nothing if someone else made the change to a private item.
+
+    That happens when an editor's rollback restores a member's private draft.
+    """
     return "" if item.owner and entry.author != caller.account.email else entry.message
 
 

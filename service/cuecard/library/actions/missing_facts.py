@@ -24,7 +24,10 @@ _IN_A_MESSAGE = 10
 
 @dataclass(frozen=True, slots=True)
 class MissingFact:
-    """`path` is what the template reads. `teams` names the first of the readers' teams that lack it."""
+    """A fact or source that a template reads, and that some of its readers lack.
+
+    `path` is what the template reads. `teams` names the first of the readers' teams that lack it.
+    """
 
     name: str
     audience: str

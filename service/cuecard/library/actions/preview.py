@@ -38,7 +38,10 @@ class Subject:
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    """`problems` would stop a release, failed tests included. `errors` stopped this rendering."""
+    """A rendered text.
+
+    `problems` would stop a release, failed tests included. `errors` stopped this rendering.
+    """
 
     name: str
     version: int | None
@@ -104,7 +107,7 @@ def prepare_preview(
 
 
 def fetch_version(caller: Caller, tx: Transaction, name: str, version: int) -> Prompt:
-    """Compile `name@7`. To a member, a shared prompt has no such name."""
+    """Compile a numbered version, as in `name@7`. Members can do so only for their private items."""
     records = Records(tx, caller.tenant.slug)
     private = None if caller.may(Permission.READ_LIBRARY) else True
     return compile_version(records, find_with_history(caller, records, name, private), version, caller.user)
@@ -167,7 +170,7 @@ def _draft(
 
 
 def _standing_alone(file: PromptFile, parts: Mapping[str, PromptFile]) -> PromptFile:
-    """Give a partial, as its own arguments, those that it expects of the prompt that includes it."""
+    """Declare as arguments the variables that a partial reads, so that it can be rendered alone."""
     if file.kind != "partial":
         return file
     uses: dict[str, list[Read]] = {}

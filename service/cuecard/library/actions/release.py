@@ -1,4 +1,4 @@
-"""Releasing, withdrawing, hiding, archiving and renaming. Each names its steps, and `change` takes them."""
+"""Releasing, withdrawing, hiding, archiving and renaming. Each builds steps for `apply.change`."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""What is particular to skills: their files' contents, in and out. All else is as for prompts."""
+"""Uploading and reading the contents of skills' files. Other actions treat skills as prompts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

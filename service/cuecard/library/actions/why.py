@@ -19,9 +19,10 @@ from cuecard.storage.database import Transaction
 
 @dataclass(frozen=True, slots=True)
 class Explanation:
-    """`audience` is none if the person gets nothing. `passed_over` are their other audiences' releases.
+    """Which version a person gets, and why.
 
-    `pins` has the version of each partial and document that the person gets inside it.
+    `audience` is none if the person gets nothing. `passed_over` are their other audiences' releases. `pins`
+    has the version of each partial and document that the person gets inside it.
     """
 
     name: str

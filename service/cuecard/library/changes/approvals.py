@@ -14,7 +14,10 @@ from cuecard.prompts import builtins
 
 
 def needs_review(records: Records, transitions: Sequence[Transition]) -> bool:
-    """A change needs none if it only releases approved versions, or goes back to an approved state."""
+    """Whether a change must be approved first.
+
+    A change needs none if it only releases approved versions, or goes back to an approved state.
+    """
     approved = {
         (each.item.id, version, key) for each in transitions for key, version in each.before.releases.items()
     }

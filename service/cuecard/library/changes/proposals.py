@@ -51,7 +51,7 @@ class ProposalSubject(NamedTuple):
 
     @property
     def topic(self) -> tuple[str, str]:
-        """A later proposal on the same topics replaces an earlier one."""
+        """The item, and the audience or verb. A proposal replaces an earlier one on the same topics."""
         return self.item_id or self.name, self.audience or self.verb
 
 

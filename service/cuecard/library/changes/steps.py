@@ -109,8 +109,9 @@ class Outcome:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Changes marked `proposed` have not happened: they wait in `proposal`, which a dry run does not file.
+    """What a change did, or would do.
 
+    Changes marked `proposed` have not happened: they wait in `proposal`, which a dry run does not file.
     `summary` says who gets what, with an entry for each item. `notes` concern only the caller. `change` is
     the number in the history. Send `plan` back as `expect` to do exactly what a dry run showed.
     """

@@ -1,4 +1,4 @@
-"""Text that is valid, but would not be read as its author most likely meant it.
+"""Finds text that is valid, but probably does not do what its author meant.
 
 These rules apply to new text only. `parse` and `check` leave them out, so a stored version always opens,
 renders and can be released again.

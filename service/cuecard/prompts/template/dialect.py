@@ -6,22 +6,20 @@ from cuecard.prompts.template.lexer import Edit, Tokens, insert, operand_start, 
 from cuecard.prompts.wording import nearest
 
 FILTERS = (
-    *("abs", "bool", "capitalize", "count", "d", "default", "dictsort", "e", "escape", "first", "float"),
-    *("format", "indent", "int", "items", "join", "last", "length", "lines", "list", "lower", "map", "max"),
-    *("min", "pluralize", "reject", "rejectattr", "replace", "reverse", "round", "safe", "select"),
-    *("selectattr", "sort", "split", "string", "sum", "title", "tojson", "trim", "truncate", "unique"),
-    *("upper", "urlencode"),
-)
+    "abs", "bool", "capitalize", "count", "d", "default", "dictsort", "e", "escape", "first", "float",
+    "format", "indent", "int", "items", "join", "last", "length", "lines", "list", "lower", "map", "max",
+    "min", "pluralize", "reject", "rejectattr", "replace", "reverse", "round", "safe", "select", "selectattr",
+    "sort", "split", "string", "sum", "title", "tojson", "trim", "truncate", "unique", "upper", "urlencode",
+)  # fmt: skip
 TESTS = (
-    *("boolean", "defined", "divisibleby", "endingwith", "eq", "equalto", "even", "false", "float", "ge"),
-    *("gt", "integer", "iterable", "le", "lower", "lt", "mapping", "ne", "none", "number", "odd", "sameas"),
-    *("sequence", "startingwith", "string", "true", "undefined", "upper"),
-)
+    "boolean", "defined", "divisibleby", "endingwith", "eq", "equalto", "even", "false", "float", "ge", "gt",
+    "integer", "iterable", "le", "lower", "lt", "mapping", "ne", "none", "number", "odd", "sameas",
+    "sequence", "startingwith", "string", "true", "undefined", "upper",
+)  # fmt: skip
 METHODS = (
-    *("capitalize", "changed", "count", "cycle", "endswith", "get", "isdigit", "items", "join", "keys"),
-    *("lower", "lstrip", "replace", "rstrip", "split", "splitlines", "startswith", "strip", "title"),
-    *("upper", "values"),
-)
+    "capitalize", "changed", "count", "cycle", "endswith", "get", "isdigit", "items", "join", "keys", "lower",
+    "lstrip", "replace", "rstrip", "split", "splitlines", "startswith", "strip", "title", "upper", "values",
+)  # fmt: skip
 FUNCTIONS = ("range",)
 
 _DATES = "Use the fields of now, such as now.date, now.weekday and now.year."

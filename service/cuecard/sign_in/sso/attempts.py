@@ -1,4 +1,4 @@
-"""Sign-ins that are away at the provider. They live in the database, so any process can finish one."""
+"""Company sign-ins in progress. They are stored in the database, so any process can finish one."""
 
 from dataclasses import dataclass
 from datetime import timedelta

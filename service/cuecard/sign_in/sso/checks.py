@@ -37,7 +37,7 @@ def redirect_uri_of(context: Context) -> str:
 def try_new_secret(
     context: Context, secret: str | None, issuer: str | None, client_id: str | None, passwords: bool | None
 ) -> None:
-    """With passwords off, refuse a new client secret that the provider refuses: it would shut everyone out.
+    """Test a new client secret if passwords are off, since a wrong one would lock everyone out.
 
     The arguments are those of an edit, in which None leaves a setting as it is.
     """

@@ -1,4 +1,4 @@
-"""The two paths of company sign-in: off to the provider, and back from it."""
+"""The two routes of company sign-in: the redirect to the provider, and its callback."""
 
 import json
 import secrets

@@ -1,4 +1,4 @@
-"""From an outside token to one of the tenant's people, out of memory when warm."""
+"""Verifies an outside issuer's token and finds its account, caching both."""
 
 import hashlib
 import time
@@ -103,7 +103,7 @@ class OutsideBearers:
         return await self._find_user(bearer.identity.tenant, user_id)
 
     async def _accepted(self, bearer: Bearer) -> bool:
-        """Whether the settings that it was verified under still stand."""
+        """Whether the issuer's settings are unchanged since the token was verified."""
         current = (await self._issuers.get(bearer.identity.tenant)).get(bearer.identity.issuer)
         return current is bearer.issuer or current == bearer.issuer
 

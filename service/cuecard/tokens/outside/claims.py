@@ -22,7 +22,7 @@ def canonical_issuer(issuer: str) -> str:
 
 
 def issuer_name(value: str) -> str:
-    """An issuer as an admin gave it, checked."""
+    """Check an issuer that an admin has entered."""
     issuer = canonical_issuer(fields.text(value, "issuer", 500))
     if _EVERY_DIRECTORY.search(issuer):
         raise Invalid(
@@ -77,7 +77,7 @@ def email_claims(claims: Mapping[str, Any], chosen: str) -> list[str]:
 
 
 def strings(value: object) -> list[str]:
-    """A claim that may be one string or a list of them."""
+    """Read a claim that may be one string or a list of them."""
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 

@@ -51,7 +51,7 @@ def secret_key(secret: str, algorithm: str | None) -> VerifyingKey:
 
 
 def public_key(text: str, algorithm: str | None) -> VerifyingKey:
-    """From PEM (a key or a certificate) or one JWK."""
+    """Read a public key from PEM (a key or a certificate) or from one JWK."""
     if "PRIVATE KEY" in text:
         raise Invalid("That is a private key. Give its public half: openssl pkey -pubout -in FILE")
     if text.lstrip().startswith("{"):

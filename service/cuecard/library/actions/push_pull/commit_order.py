@@ -30,7 +30,7 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class PushOrder:
-    """Where a push stands among the caller's others."""
+    """Compares a push's commit with those that the caller has pushed before."""
 
     caller: Caller
     records: Records
@@ -66,7 +66,7 @@ class PushOrder:
         return not (step.file and current and current.fingerprint == step.file.fingerprint)
 
     def _is_behind(self) -> bool:
-        """Ancestry decides where it is known, and otherwise the commits' times do."""
+        """Whether a newer commit was pushed, by ancestry where it is known and otherwise by time."""
         if not (commit := self.commit):
             return False
         latest, superseded = self._mark("latest"), self._mark("superseded", commit.id)

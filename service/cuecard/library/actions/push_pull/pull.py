@@ -29,11 +29,11 @@ class HeldText:
 
 @dataclass(frozen=True, slots=True)
 class Fates:
-    """`library` is an id that this library keeps through a move or a restore.
+    """What has become of the texts in a pulled folder.
 
-    `fates` has an entry for each text. It is `replaced` if the audience had that text and has another now,
-    and `ended` if it now has none under that name. Otherwise it is null: the text is current, was never
-    released here, or is closed to you.
+    `library` is an id that this library keeps through a move or a restore. `fates` has an entry for each
+    text. It is `replaced` if the audience had that text and has another now, and `ended` if it now has none
+    under that name. Otherwise it is null: the text is current, was never released here, or is closed to you.
     """
 
     library: str
@@ -87,8 +87,9 @@ def fates_of(caller: Caller, tx: Transaction, texts: Sequence[HeldText]) -> Fate
 
 
 def _audiences_that_had(caller: Caller, entry: Logged, name: str, numbers: set[int]) -> set[str]:
-    """Return the audiences that had one of these versions before or after a change, as far as the caller
-    may know. A member may know only of the release that reached them.
+    """Return the audiences that had one of these versions before or after a change.
+
+    A member is told only of the release that reached them.
     """
     return {
         key
