@@ -40,7 +40,7 @@ async def _audit_filter(
         str | None, Query(description="Such as `user.add`, or `user` for all of those.")
     ] = None,
     target: Annotated[str | None, Query(description="What was acted on, such as a prompt's name.")] = None,
-    door: Annotated[str | None, Query(description="mcp, rest, console, oauth, sso or cli.")] = None,
+    door: Annotated[str | None, Query(description="mcp, rest, console, oauth, sso, scim or cli.")] = None,
     since: Since = None,
     until: Until = None,
 ) -> AuditFilter:

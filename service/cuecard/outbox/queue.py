@@ -95,6 +95,7 @@ def mail_is_on(tx: Transaction) -> bool:
 
 
 def record_mail(tx: Transaction, on: bool) -> None:
+    """Store whether mail is on. If replicas disagree, the last to start decides."""
     if on != mail_is_on(tx):
         record_fact(tx, "mail", "on" if on else "off")
 
