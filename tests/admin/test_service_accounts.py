@@ -1,7 +1,10 @@
 """Service accounts act through tokens that admins make, and are never taken for people."""
 
+import re
+
 import pytest
 
+from tests.console.acme import visitor
 from tests.oauth.flow import Person, add_person, audit_entries
 from tests.scim.provider import Provider, work_email
 from tests.support.identity import signer
@@ -40,6 +43,45 @@ def test_it_publishes_after_its_maker_has_left_but_never_approves(site, admin):
     site.rest("PATCH", "/people/ci", sam, json={"active": False}).raise_for_status()
     site.rest("PATCH", "/people/ci", sam, json={"active": True}).raise_for_status()
     assert site.rest("GET", "/me", ci).status_code == 401
+
+
+@pytest.mark.both_databases
+def test_whoever_removes_an_admin_is_told_what_they_made(site, admin, laptop):
+    add_person(site, SAM, role="admin")
+    token = site.token(SAM)
+    sam = laptop(token)
+    admin("sso", "scim-token")
+    token_of(admin, "--label", "Deploys")
+    admin("token", "revoke", token_of(admin, "--label", "Revoked"))
+    token_of(sam, "--label", "Of Sam")
+    site.rest(
+        "POST", "/webhooks", site.token(ADA), json={"url": "https://127.0.0.1/", "events": ["feedback"]}
+    )
+    made = [
+        "The token “Deploys” of the service account ci",
+        "The provisioning token",
+        "The webhook to 127.0.0.1",
+    ]
+
+    def listed(text):
+        return re.findall(r"(The [^<>\n]+?)(?:</a>)?, made by ada@", text)
+
+    roster = f"Email,Role\n{ADA},member\n"
+    assert listed(sam("user", "import", "-", "--dry-run", input=roster).stderr) == made
+    assert "integrations" not in site.rest("PATCH", f"/people/{ADA}", token, json={"name": "Ada"}).json()
+    with visitor(site, SAM) as browser:
+        assert listed(browser.post("/people/import", files={"files": ("people.csv", roster)}).text) == made
+        assert listed(browser.get(f"/people/person?person={ADA}").text) == []
+        assert listed(sam("user", "set", ADA, "--role", "editor").stderr) == made
+        assert listed(browser.get(f"/people/person?person={ADA}").text) == made
+
+    sam("sso", "scim-token")
+    told = sam("user", "disable", ADA).stderr
+    assert listed(told) == [made[0], made[2]]
+    sam(*re.search(r"cuecard (webhook remove \w+)", told)[1].split(), input="y")
+    told = sam("user", "erase", ADA, "--yes").stderr
+    assert listed(told) == [made[0]]
+    sam(*re.search(r"cuecard (token revoke \w+)", told)[1].split())
 
 
 def test_it_cannot_sign_in_or_be_adopted(site, admin, cuecard):

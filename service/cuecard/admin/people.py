@@ -1,8 +1,9 @@
-"""What an admin does to a person's access: inviting, resetting, disabling and unlinking.
+"""What an admin does to a person's access: inviting, resetting, disabling, unlinking and erasing.
 
 Every interface calls these. To add or edit records, one or thousands, see `accounts/users.py`.
 """
 
+from cuecard.accounts.credentials.integrations import Integration, integrations_made_by
 from cuecard.accounts.credentials.lockout import require_another_admin
 from cuecard.accounts.credentials.passwords import remove_password, stored_hash
 from cuecard.accounts.credentials.revocation import end_links, sign_out_everywhere
@@ -11,6 +12,7 @@ from cuecard.accounts.permissions import Caller, Permission
 from cuecard.accounts.records import UserRecord
 from cuecard.accounts.search import read_person
 from cuecard.accounts.users import Edit, add_user, update_user
+from cuecard.admin.erasure import erase_user
 from cuecard.admin.invitations import Invitation, mail_invitations, mail_reset
 from cuecard.errors import Conflict
 from cuecard.sign_in import links
@@ -75,3 +77,10 @@ def unlink(caller: Caller, tx: Transaction, email: str) -> UserRecord:
     if stored_hash(tx, caller.tenant.slug, user.id):
         remove_password(caller, tx, user)
     return user
+
+
+def erase(caller: Caller, tx: Transaction, email: str) -> list[Integration]:
+    """Delete a person and all that was theirs alone. Return the integrations that they made, which stay."""
+    left = integrations_made_by(caller, tx, [read_person(caller, tx, email)])
+    erase_user(caller, tx, email)
+    return left

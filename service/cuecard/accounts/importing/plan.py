@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from cuecard.accounts.attributes import list_attributes
+from cuecard.accounts.credentials.integrations import Integration, integrations_made_by
 from cuecard.accounts.credentials.lockout import require_an_admin
 from cuecard.accounts.directory import users_where
 from cuecard.accounts.importing.cells import edit_of
@@ -45,7 +46,8 @@ class ImportPlan:
 
     `people` lists up to 1,000: first those whose access changes, then other changes, then new people.
     `disabled` and `enabled` count existing people. `kept_disabled` lists up to 1,000 people whom the file
-    calls active, but who were disabled by hand and stay so.
+    calls active, but who were disabled by hand and stay so. `integrations` were made by the admins whom the
+    file disables or demotes, and keep working.
     """
 
     applied: bool
@@ -58,6 +60,7 @@ class ImportPlan:
     kept_disabled: list[str]
     new_teams: list[str]
     people: list[PersonChange]
+    integrations: list[Integration]
 
 
 def import_people(
@@ -86,6 +89,11 @@ def import_people(
     changed = [(before, after) for before, after in pairs if before is not None and before != after]
     changed.sort(key=lambda pair: (pair[0].active == pair[1].active, pair[0].role == pair[1].role))
     added = [(before, after) for before, after in pairs if before is None]
+    former_admins = [
+        after
+        for before, after in changed
+        if before.role is Role.ADMIN and not (after.active and after.role is Role.ADMIN)
+    ]
     if dry_run:
         require_an_admin(caller, tx, pairs)
     else:
@@ -103,6 +111,7 @@ def import_people(
         kept_disabled=kept_disabled[:MOST_LISTED],
         new_teams=[team.name for team in new_teams.values()],
         people=[_change(before, after) for before, after in [*changed, *added][:MOST_LISTED]],
+        integrations=integrations_made_by(caller, tx, former_admins),
     )
 
 

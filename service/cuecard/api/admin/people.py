@@ -3,9 +3,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
+from cuecard.accounts.credentials.integrations import Integration, integrations_made_by
 from cuecard.accounts.credentials.lockout import has_shell
 from cuecard.accounts.credentials.passwords import hash_password, set_password
 from cuecard.accounts.records import Role
@@ -13,7 +15,6 @@ from cuecard.accounts.search import PeopleFilter, find_people, read_person
 from cuecard.accounts.service_accounts import add_service_account
 from cuecard.accounts.users import Edit, add_user, update_user
 from cuecard.admin import people
-from cuecard.admin.erasure import erase_user
 from cuecard.admin.invitations import Invitation, invite_newcomers
 from cuecard.api.context import Call, Paging
 from cuecard.api.etags import IfMatch, require_current
@@ -43,6 +44,16 @@ class NewPerson(PersonFields):
 
 class PersonEdit(PersonFields):
     email: str | None = None
+
+
+class LeftBehind(BaseModel):
+    integrations: list[Integration] = Field(
+        [], description="What they made as an admin, which keeps working. Absent if there is none."
+    )
+
+
+class ChangedPerson(LeftBehind, Person):
+    """`integrations` is given when the request disables the person, or sets a role below admin."""
 
 
 class InvitationRequest(Input):
@@ -130,8 +141,8 @@ def get_person(call: Call, email: str) -> Person:
         return Person.of(read_person(call.caller, tx, email))
 
 
-@router.patch("/people/{email:path}")
-def change_person(call: Call, email: str, edit: PersonEdit, if_match: IfMatch = None) -> Person:
+@router.patch("/people/{email:path}", response_model_exclude_defaults=True)
+def change_person(call: Call, email: str, edit: PersonEdit, if_match: IfMatch = None) -> ChangedPerson:
     """Admins only. What is left out stays as it is. An admin who can sign in must remain."""
     hashed = _hashed(call, edit.password)
     with call.write() as tx:
@@ -139,15 +150,21 @@ def change_person(call: Call, email: str, edit: PersonEdit, if_match: IfMatch = 
         saved = update_user(call.caller, tx, email, Edit(**edit.model_dump()))
         if hashed:
             set_password(call.caller, tx, saved, hashed)
-    return Person.of(saved)
+        is_no_admin = edit.active is False or edit.role not in (None, Role.ADMIN)
+        left = integrations_made_by(call.caller, tx, [saved] if is_no_admin else [])
+    return ChangedPerson(**dict(Person.of(saved)), integrations=left)
 
 
-@router.delete("/people/{email:path}", status_code=204)
-def erase_person(call: Call, email: str, if_match: IfMatch = None) -> None:
-    """Admins only. Deletes the account and its private prompts for good. What the person shared stays."""
+@router.delete("/people/{email:path}", status_code=204, responses={200: {"model": LeftBehind}})
+def erase_person(call: Call, email: str, if_match: IfMatch = None) -> Response:
+    """Admins only. Deletes the account and its private prompts for good. What the person shared stays.
+
+    The status is 200 if they leave integrations behind.
+    """
     with call.write() as tx:
         require_current(if_match, Person.of(read_person(call.caller, tx, email)))
-        erase_user(call.caller, tx, email)
+        left = people.erase(call.caller, tx, email)
+    return JSONResponse(LeftBehind(integrations=left).model_dump()) if left else Response(status_code=204)
 
 
 def _link(made: Invitation) -> PasswordLink:

@@ -9,6 +9,7 @@ import click
 
 from cuecard import limits
 from cuecard.cli import output
+from cuecard.cli.administer.integrations import note_integrations
 from cuecard.cli.administer.options import attribute_changes, piped_secret
 from cuecard.cli.administer.user_import import attributes, import_, remove_attribute
 from cuecard.cli.administer.user_links import invite, reset
@@ -73,6 +74,7 @@ def set_(api: Rest, email: str, new_email: str | None, **options: Any) -> None:
     """Change a person's record. What is not given stays; --team replaces all of their teams."""
     saved = api.patch(_path(email), json=_fields(api, **options) | {"email": new_email})
     output.note(f"Saved {saved['email']}")
+    note_integrations(saved)
 
 
 def _fields(
@@ -91,8 +93,9 @@ def _fields(
 @administering
 def disable(api: Rest, email: str) -> None:
     """Shut a person out, and end their sessions, tokens and links. Their record and history stay."""
-    api.patch(_path(email), json={"active": False})
+    saved = api.patch(_path(email), json={"active": False})
     output.note(f"Disabled {email}")
+    note_integrations(saved)
 
 
 @user.command()
@@ -112,8 +115,9 @@ def enable(api: Rest, email: str) -> None:
 @administering
 def erase(api: Rest, email: str) -> None:
     """Delete a person and all that is personal to them. What they shared stays."""
-    api.delete(_path(email))
+    left = api.delete(_path(email))
     output.note(f"Erased {email}")
+    note_integrations(left)
 
 
 @user.command("list")

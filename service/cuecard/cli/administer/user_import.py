@@ -7,6 +7,7 @@ import click
 from cuecard import limits
 from cuecard.accounts.importing import FILE_BYTES
 from cuecard.cli import output
+from cuecard.cli.administer.integrations import note_integrations
 from cuecard.cli.target import administering, require_shell
 from cuecard.client.rest import Rest, segment
 
@@ -55,6 +56,7 @@ def import_(
         output.as_json(plan)
     else:
         _show_plan(plan)
+        note_integrations(plan)
     # Over the network, an import that would leave no admin is refused.
     admins = {"role": "admin", "active": True, "limit": 1}
     if plan["applied"] and api.is_local and not api.get("/people", params=admins)["items"]:

@@ -2,6 +2,7 @@
 
 from starlette.responses import Response
 
+from cuecard.accounts.credentials.integrations import integrations_made_by
 from cuecard.accounts.credentials.passwords import stored_hash
 from cuecard.accounts.permissions import Permission
 from cuecard.accounts.provisioning.ownership import owned_fields, owned_teams
@@ -68,6 +69,7 @@ def show_person(ctx: PageContext) -> Response:
             "provided": owned_fields(tx, slug, person.id),
             "groups": owned_teams(tx, slug),
             "passwords": sign_in_options(tx, slug).passwords,
+            "integrations": integrations_made_by(ctx.caller, tx, [person]),
             "lapses_at": lapses_at(tx, slug, person.id),
             "lapsed": has_lapsed(tx, slug, person.id),
         }
