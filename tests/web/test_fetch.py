@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuecard.errors import Invalid
-from cuecard.web.fetch import Fetcher, FetchFailed, is_public, web_url
+from cuecard.web.fetch import Fetcher, FetchFailed, is_public, trusted_certificates, web_url
 from tests.support.remote import remote_server
 
 pytestmark = pytest.mark.anyio
@@ -169,7 +169,9 @@ def tls(tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(both))
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(both)
-    return tls
+    trusted_certificates.cache_clear()
+    yield tls
+    trusted_certificates.cache_clear()
 
 
 async def test_the_certificate_must_be_for_the_name(tls):

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mappin
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Any
 
@@ -86,6 +86,12 @@ async def look_up(host: str) -> list[str]:
         _lookups, socket.getaddrinfo, host, None, 0, socket.SOCK_STREAM
     )
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+@cache
+def trusted_certificates() -> ssl.SSLContext:
+    """Load the certificates once for all fetchers, since that holds up the event loop and takes memory."""
+    return httpx2.create_ssl_context()
 
 
 def _proxy_at(url: str) -> httpx2.Proxy:
@@ -176,10 +182,6 @@ class Fetcher:
             )
         return found
 
-    @cached_property
-    def _tls(self) -> ssl.SSLContext:
-        return httpx2.create_ssl_context()
-
     async def _fetch(
         self,
         method: str,
@@ -236,7 +238,8 @@ class Fetcher:
         found = await self.addresses(url)
         proxy = self._proxy if all(is_public(ip_address(each)) for each in found) else None
         # A bare transport knows nothing of redirects, cookies or the environment's proxies.
-        transport = await stack.enter_async_context(httpx2.AsyncHTTPTransport(verify=self._tls, proxy=proxy))
+        transport = httpx2.AsyncHTTPTransport(verify=trusted_certificates(), proxy=proxy)
+        await stack.enter_async_context(transport)
         # Connect to the address that was checked: a second lookup could give another. Proxies filter by
         # name, so one gets the name, and the check of the certificate catches a changed answer.
         for address in [host] if proxy else found:
