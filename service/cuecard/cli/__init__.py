@@ -1,5 +1,7 @@
 """The `cuecard` command. A command's module loads only when it runs, so that help is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -10,6 +12,7 @@ import click
 from cuecard.cli.commands import SECTIONS
 from cuecard.cli.hints import HINTS
 from cuecard.cli.output import printable
+from cuecard.cli.startup import collect_garbage_rarely
 from cuecard.errors import CuecardError
 
 COMMANDS = {name: target for section in SECTIONS.values() for name, target, _ in section}
@@ -21,6 +24,8 @@ class CommandGroup(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
                 stream.reconfigure(encoding="utf-8", errors=stream.errors)
+        collect_garbage_rarely()
+        atexit.register(gc.freeze)  # or Python would search every module for garbage on its way out
         return super().main(*args, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -3,8 +3,6 @@
 Nothing here imports the server, so a command that goes over the network starts quickly.
 """
 
-import atexit
-import gc
 from collections.abc import Callable
 from contextlib import closing
 from functools import wraps
@@ -14,6 +12,7 @@ import click
 
 from cuecard.cli import output
 from cuecard.cli.remote import find_connection, token_option, url_option
+from cuecard.cli.startup import preload
 from cuecard.client import logins
 from cuecard.client.connection import Connection
 from cuecard.client.rest import Rest
@@ -89,9 +88,7 @@ def open_api(url: str | None, token: str | None, tenant: str | None = None) -> R
     if not (url or token):
         other = other_server(Settings())
         if other is None:
-            # Loading the routes makes many objects and little garbage, so collecting it wastes time.
-            gc.set_threshold(50_000, 10, 100)
-            atexit.register(gc.freeze)
+            preload("fastapi")
             from cuecard.cli.in_process import InProcess
 
             return click.get_current_context().with_resource(closing(InProcess(tenant)))

@@ -13,14 +13,11 @@ import click
 
 from cuecard.cli import output
 from cuecard.cli.remote import find_connection, quiet_sdk, token_option, url_option
+from cuecard.cli.startup import preload
 from cuecard.cli.use.list_get import pair
 from cuecard.cli.use.sync import home_option
-from cuecard.client import Client
-from cuecard.client.bridge import bridge, relay_changes, try_to_reach
-from cuecard.client.connect.once import leave_out_synced
 from cuecard.client.connection import Connection
 from cuecard.client.light_mcp import REVISION
-from cuecard.client.stdio import serve_stdio
 from cuecard.client.sync.apps import app_named
 
 
@@ -71,7 +68,9 @@ def stdio(
 async def _serve_local(
     folder: Path | None, app: tuple[str, ...], tenant: str = "default", **user: Any
 ) -> None:
+    preload("mcp", "structlog")
     from cuecard.client.local import LocalServer
+    from cuecard.client.stdio import serve_stdio
     from cuecard.logs import capture_library_logs
 
     capture_library_logs()
@@ -87,6 +86,12 @@ async def _serve_local(
 
 
 async def _bridge(url: str | None, token: str | None, client: str | None) -> None:
+    preload("mcp")
+    from cuecard.client import Client
+    from cuecard.client.bridge import bridge, relay_changes, try_to_reach
+    from cuecard.client.connect.once import leave_out_synced
+    from cuecard.client.stdio import serve_stdio
+
     quiet_sdk()
     app = app_named(client) if client else None
     # CUECARD_TOKEN may be set for the project that the app has open, and be another person's.
