@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from cuecard import logs
 from cuecard.cli import main
+from cuecard.cli.startup import collect_garbage_rarely, preload
 from cuecard.settings import Settings
 from cuecard.storage.migrate import open_database
 from tests.support.postgres import Postgres
@@ -30,8 +31,7 @@ for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME
 # Without cached bytecode, every run and every process that a test starts compiles Cuecard again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
-# By default the collector spends much of a run walking through imported modules.
-gc.set_threshold(50_000, 10, 100)
+collect_garbage_rarely()
 
 SECRET_KEY = "a secret key for tests only"
 
@@ -41,18 +41,22 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    patches = pytest.MonkeyPatch()
+    config.add_cleanup(patches.undo)
+    take_shortcuts(patches)
+
+
+def pytest_collectstart():
+    """Load the SDK and FastAPI as `cuecard serve` does, but not in the process that only hands out tests."""
+    preload("mcp", "fastapi")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in filter(is_slow, items):
         item.add_marker("slow")
     gc.freeze()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def shortcuts():
-    with pytest.MonkeyPatch.context() as patches:
-        take_shortcuts(patches)
-        yield
 
 
 @pytest.fixture

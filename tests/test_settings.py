@@ -34,7 +34,7 @@ def test_the_public_url_has_one_spelling(monkeypatch, typed, meant):
         ("CUECARD_DATABASE_URL", "hunter2"),
     ],
 )
-def test_a_bad_setting_is_named(monkeypatch, cuecard, name, value):
+def test_a_bad_setting_is_named(settings, monkeypatch, cuecard, name, value):
     cuecard("user", "add", "sam@example.com")
     monkeypatch.setenv(name, value)
     output = cuecard("token", "create", "sam@example.com", fails=True).stderr

@@ -1,4 +1,3 @@
-import anthropic
 import anyio
 import pytest
 
@@ -157,6 +156,8 @@ async def test_an_overload_inside_a_stream_is_retried(claude, respond, person, w
 
 
 async def test_a_reply_is_read_as_the_official_sdk_reads_it(claude, model):
+    import anthropic  # this takes seconds, so only the process that runs this test does it
+
     blocks = thought("Hm, é"), {"type": "redacted_thinking", "data": "x"}, "Looking", READ, use("nothing")
     claude.answers(*blocks)
     claude.stub.replies *= 2
