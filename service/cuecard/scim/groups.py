@@ -52,6 +52,7 @@ class GroupStore:
         query = self.all_ids().add_columns(
             teams.c.name, scim_groups.c.display_name, scim_groups.c.external_id
         )
+        members = self._member_ids(ids)
         return [
             ScimGroup(
                 id=row.id,
@@ -59,7 +60,7 @@ class GroupStore:
                 external_id=row.external_id,
                 members=[
                     GroupMember.model_validate({"value": each, "$ref": f"Users/{each}"})
-                    for each in self._member_ids(row.id)
+                    for each in members.get(row.id, ())
                 ],
                 meta=Meta(resource_type="Group"),
             )
@@ -100,12 +101,17 @@ class GroupStore:
         with suppress(Conflict), self._tx.connection.begin_nested():
             delete_team(self._caller, self._tx, team_id)
 
-    def _member_ids(self, team_id: str) -> Sequence[str]:
-        query = sa.select(users.c.id).join(memberships).where(visible_users(self._tenant))
-        query = query.where(memberships.c.team_id == team_id).order_by(users.c.id)
+    def _member_ids(self, team_ids: Sequence[str]) -> dict[str, list[str]]:
+        query = sa.select(memberships.c.team_id, users.c.id).join_from(users, memberships)
+        query = query.where(visible_users(self._tenant), memberships.c.team_id.in_(team_ids)).order_by(
+            users.c.id
+        )
         if self.only_members is not None:
             query = query.where(users.c.id.in_(self.only_members))
-        return self._tx.execute(query).scalars().all()
+        found: dict[str, list[str]] = {}
+        for team_id, user_id in self._tx.execute(query):
+            found.setdefault(team_id, []).append(user_id)
+        return found
 
     def _move(self, team_id: str, joining: Collection[str] = (), leaving: Collection[str] = ()) -> None:
         """Change who is in the team. An unknown id is skipped, so that it never holds up a removal."""

@@ -1,6 +1,7 @@
 """The random secrets of a sign-in. Each starts with its tenant, so that no lookup crosses tenants."""
 
 import secrets
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -36,10 +37,22 @@ class Secrets:
         self.table, self.lifetime = table, lifetime
 
     def issue(self, tx: Transaction, vault: Vault, tenant: str, **columns: object) -> str:
-        secret = f"{tenant}.{secrets.token_hex(24)}"
-        row = {"tenant": tenant, "digest": vault.digest(secret), "expires_at": now() + self.lifetime}
-        tx.insert(self.table, row | columns)
-        return secret
+        return self.issue_many(tx, vault, tenant, [columns])[0]
+
+    def issue_many(
+        self, tx: Transaction, vault: Vault, tenant: str, rows: Sequence[Mapping[str, object]]
+    ) -> list[str]:
+        """Issue a secret for each row, in one statement."""
+        made = [f"{tenant}.{secrets.token_hex(24)}" for _ in rows]
+        shared = {"tenant": tenant, "expires_at": now() + self.lifetime}
+        tx.insert(
+            self.table,
+            [
+                {**shared, "digest": vault.digest(secret), **row}
+                for secret, row in zip(made, rows, strict=True)
+            ],
+        )
+        return made
 
     def find(self, tx: Transaction, vault: Vault, secret: str) -> Any:
         """Its row, if it has not expired."""

@@ -56,8 +56,6 @@ def new_links(caller: Caller, tx: Transaction, issuer: Issuer, user_ids: Sequenc
     tenant = caller.tenant.slug
     end_links(tx, tenant, user_ids)
     stamp = passwords.password_stamp(tx, tenant, "")  # that of having no password
-    columns = {"password_stamp": stamp, "made_by": caller.user_id}
-    return {
-        id: f"{issuer.url}{WELCOME}/{LINKS.issue(tx, issuer.vault, tenant, user_id=id, **columns)}"
-        for id in user_ids
-    }
+    rows = [{"user_id": id, "password_stamp": stamp, "made_by": caller.user_id} for id in user_ids]
+    made = LINKS.issue_many(tx, issuer.vault, tenant, rows)
+    return {id: f"{issuer.url}{WELCOME}/{secret}" for id, secret in zip(user_ids, made, strict=True)}
