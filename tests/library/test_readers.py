@@ -24,3 +24,36 @@ def test_a_prompt_is_checked_once_for_all_the_teams_whose_partials_read_alike(of
     impact = office.editor.do("impact", "_tone", source=needs_desk, audience="team:c")
     gaps = [(gap["name"], gap["people"]) for gap in impact["missing_attributes"]]
     assert gaps == [("one", ["c@example.com"]), ("two", ["c@example.com"])]  # b gets its first team's
+
+
+def test_a_changed_partial_is_checked_against_the_text_of_only_those_prompts_that_it_could_break(
+    office, monkeypatch
+):
+    include = '{% include "_tone" %}'
+    office.editor.push(
+        {
+            "_tone.md": "Plain",
+            "simple.md": f"{include} {{{{ user.attributes.desk }}}}",
+            "topical.md": file(include, header="arguments: [{name: topic, required: true}]\n"),
+            "tested.md": file(include, header="tests: [{contains: Plain}]\n"),
+            "escaped.md": file(include, header='"\\x74ests": [{contains: Plain}]\n'),
+        }
+    )
+    parsed, parse = set(), records.parse_item
+    monkeypatch.setattr(records, "parse_item", lambda text, path: parsed.add(path) or parse(text, path))
+
+    def broken(text):
+        problems = office.editor.do("impact", "_tone", source=text)["problems"]
+        return {each["message"].split()[3] for each in problems}
+
+    impact = office.editor.do("impact", "_tone", source="Plain, {{ user.name }}")
+    assert [each["name"] for each in impact["dependants"]] == ["escaped", "simple", "tested", "topical"]
+    assert parsed.isdisjoint({"simple.md", "topical.md"}) and not impact["problems"]
+    assert broken("Terse") == {"tested", "escaped"}
+    assert broken("Plain {{ topic }}") == {"simple", "tested", "escaped"}
+
+
+def test_a_partial_cannot_take_a_prompt_over_the_limit_of_sources(office):
+    eight = "".join(f"{{{{ user.live.s{number} }}}}" for number in range(8))
+    office.editor.push({"_tone.md": "Plain", "busy.md": eight + '{% include "_tone" %}'})
+    assert "limit of 8 sources" in str(office.editor.push({"_tone.md": "{{ user.live.ninth }}"}, status=422))

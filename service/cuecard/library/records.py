@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from cuecard.accounts.records import UserRecord
-from cuecard.accounts.tables import teams, users
+from cuecard.accounts.tables import memberships, teams, users
 from cuecard.errors import Problem
 from cuecard.library.audiences import (
     Group,
     Order,
     among,
     audiences_of,
+    containing,
     everyones_audiences,
+    is_narrow,
     narrowest,
     stored_group,
 )
@@ -140,6 +142,7 @@ class Records:
         self._by_id: dict[str, Item] = {}
         self._sources: dict[VersionId, str] = {}
         self._groups: dict[str, Group | None] = {}
+        self._dependants: dict[tuple[frozenset[str], str | None], list[Item]] = {}
         self._readers: dict[frozenset[str], dict[Order, list[str]]] = {}
 
     # Items
@@ -190,6 +193,12 @@ class Records:
 
     def dependants(self, names: Iterable[str], owner: str | None) -> list[Item]:
         """Return the shared items, and this owner's, that include one of these names, directly or not."""
+        key = frozenset(names), owner
+        if key not in self._dependants:
+            self._dependants[key] = self._find_dependants(*key)
+        return self._dependants[key]
+
+    def _find_dependants(self, names: Iterable[str], owner: str | None) -> list[Item]:
         released = (
             (releases.c.tenant == includes.c.tenant)
             & (releases.c.prompt_id == includes.c.prompt_id)
@@ -233,9 +242,18 @@ class Records:
             )
         }
 
+    def uses_of(self, items: Iterable[Item]) -> dict[VersionId, set[str]]:
+        """Return the partials and documents that these items' released versions name."""
+        found: dict[VersionId, set[str]] = {}
+        if ids := {item.id for item in items}:
+            query = includes.select().where(includes.c.tenant == self.tenant)
+            for row in in_batches(self.tx, query, includes.c.prompt_id, ids):
+                found.setdefault(VersionId(row.prompt_id, row.version), set()).add(row.name)
+        return found
+
     def load_sources(self, wanted: Iterable[VersionId]) -> None:
-        missing = (each for each in wanted if each not in self._sources and each not in self.drafts)
-        self._sources |= self.of_versions(versions.c.source, missing)
+        if missing := [each for each in wanted if each not in self._sources and each not in self.drafts]:
+            self._sources |= self.of_versions(versions.c.source, missing)
 
     def source(self, item: Item, version: int) -> str:
         wanted = VersionId(item.id, version)
@@ -277,6 +295,29 @@ class Records:
             for email, order in self._people.items():
                 grouped.setdefault(among(order, keys), []).append(email)
         return self._readers[keys]
+
+    def mixed_orders(self, keys: frozenset[str], within: Collection[str]) -> set[Order]:
+        """Return each order in which several of `keys` hold someone who is in one of `within`."""
+        if any(key.startswith("user:") for key in keys):
+            return set(self.readers(keys))
+        held_by = within if all(map(is_narrow, within)) else filter(is_narrow, keys)
+        return {among(order, keys) for key in held_by for order in self._in_several_teams.get(key, ())}
+
+    @cached_property
+    def _in_several_teams(self) -> dict[str, list[Order]]:
+        """The orders of the people who have a second team, under the key of each of their teams."""
+        own = memberships.c.tenant == self.tenant
+        second = sa.select(memberships.c.user_id).where(own, memberships.c.position > 0)
+        query = sa.select(users.c.id, memberships.c.team_id).join_from(users, memberships)
+        query = query.where(own, users.c.id.in_(second), users.c.active, ~users.c.service)
+        people: dict[str, list[str]] = {}
+        for user_id, team_id in self.tx.execute(query.order_by(memberships.c.position)):
+            people.setdefault(user_id, []).append(f"team:{team_id}")
+        found: dict[str, list[Order]] = {}
+        for held in set(map(tuple, people.values())):
+            for key in held:
+                found.setdefault(key, []).append((*held, *containing("members")))
+        return found
 
     @cached_property
     def _people(self) -> dict[str, Order]:

@@ -1,7 +1,7 @@
 """What a release would do to other prompts, to people and to callers. Private prompts are left out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -98,7 +98,11 @@ def impact_of(caller: Caller, records: Records, steps: Sequence[Step]) -> Impact
     }
     breaks = [each for transition in plan.changed for each in _breaks_of(records, transition)]
     summary = [difference_for(caller, records, each).summary for each in plan.shared]
-    served = [each for each in readings if _is_served(each) and _reads_facts(each)]
+    served = [
+        each if each.item in asked else replace(each, file=records.file(each.item, each.version))
+        for each in readings
+        if _is_served(each) and _reads_facts(each, is_asked=each.item in asked)
+    ]
     facts = missing_facts(caller.tenant, records, served)
     problems = list(dict.fromkeys(checks.problems))
     return Impact(list(dependants), _gaps(records, served), breaks, problems, summary, facts)
@@ -109,11 +113,13 @@ def _is_served(reading: Reading) -> bool:
     return reading.file.kind == "prompt" or reading.file.name == BRIEFING
 
 
-def _reads_facts(reading: Reading) -> bool:
-    """Return whether it reads anything that a person, a team or the organisation can lack."""
-    templates = (
-        template for file in (reading.file, *reading.parts.values()) for template in file.templates()
-    )
+def _reads_facts(reading: Reading, is_asked: bool) -> bool:
+    """Return whether it reads anything that a person, a team or the organisation can lack.
+
+    Of a dependant only the parts count, since the release does not change its own text.
+    """
+    files = [*reading.parts.values(), *([reading.file] if is_asked else [])]
+    templates = (template for file in files for template in file.templates())
     return any(read.path[:2] in _FACTS for template in templates for read in template.reads)
 
 

@@ -1,6 +1,6 @@
 """Checks and tests every text that a plan would newly put together for some reader."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from cuecard.accounts.permissions import Caller
@@ -12,12 +12,14 @@ from cuecard.library.includes import Includes
 from cuecard.library.records import Item, VersionId
 from cuecard.library.states import ItemState
 from cuecard.prompts import PromptFile, kind_of
+from cuecard.prompts.checking.outlines import OUTLINE_PATH, may_have_tests, outline, reads_sources
 from cuecard.prompts.context import BRIEFING
+from cuecard.skills.version import is_skill_source
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """An item with its includes, as one group of readers would get it."""
+    """An item with its includes, as one group of readers would get it. A dependant's file may be an outline."""
 
     item: Item
     readers: Readers
@@ -34,6 +36,14 @@ class Reading:
     def order(self) -> Order:
         """The audiences of the readers who are in the fewest."""
         return self.readers.orders[0]
+
+
+def _touched_audiences(plan: Plan) -> set[str | None] | None:
+    """Return the audiences outside which nobody's text changes. A rename can change anyone's."""
+    if any(each.before.name != each.after.name for each in plan.changed):
+        return None
+    named = {step.audience for each in plan.transitions for step in each.steps}
+    return named.union(*(each.audiences for each in plan.changed))
 
 
 class Checks:
@@ -54,6 +64,8 @@ class Checks:
         self._parts = [each for each in plan.changed if kind_of(each.item.name) != "prompt"]
         self._reported: set[tuple[Item, Problem]] = set()
         self._groups: dict[object, list[Readers]] = {}
+        self._harmless: dict[Readers, bool] = {}
+        self._touched = _touched_audiences(plan)
         self.readings: list[Reading] = []
         self.problems: list[Problem] = []
         self.broken_private: set[str] = set()
@@ -63,8 +75,11 @@ class Checks:
         for item in self._dependants()[: self._sample]:
             subjects.setdefault(item, None)
         self._load(subjects)
+        uses = self._records.uses_of(item for item, transition in subjects.items() if not transition)
         for item, transition in subjects.items():
-            if item.owner in (None, self._caller.user_id):
+            if item.owner in (None, self._caller.user_id) and (
+                transition or not self._passes_unread(item, uses)
+            ):
                 self._check_item(item, transition)
         if sees_library(self._caller) and not self.problems:
             self.problems += self._cycles()
@@ -84,6 +99,36 @@ class Checks:
         )
         names = {name for file in self._records.drafts.values() for name in file.uses}
         self._records.load((owner, name) for name in names for owner in {None, self._caller.user_id})
+
+    def _passes_unread(self, item: Item, uses: Mapping[VersionId, set[str]]) -> bool:
+        """Check a dependant by its outline. Return False if only its own text can tell."""
+        state, records = item.state, self._records
+        released = {key: version for key, version in state.releases.items() if version}
+        sources = (records.source(item, version) for version in released.values())
+        if kind_of(item.name) != "prompt" or any(is_skill_source(s) or may_have_tests(s) for s in sources):
+            return False
+        files = {
+            key: records.checker.parse(outline(uses.get(VersionId(item.id, version), ())), OUTLINE_PATH)
+            for key, version in released.items()
+        }
+        changed = [
+            each for each in self._readers(item, state, state, files, set()) if not each.parts_unchanged
+        ]
+        if not all(self._is_harmless(files[each.audience], each) for each in changed):
+            return False
+        self.readings += (
+            Reading(item, each, released[each.audience], files[each.audience], each.parts or {})
+            for each in changed
+        )
+        return True
+
+    def _is_harmless(self, file: PromptFile, readers: Readers) -> bool:
+        if readers not in self._harmless:
+            parts, public = readers.parts, readers.orders[0] == containing("public")
+            self._harmless[readers] = parts is not None and not (
+                self._records.checker.problems(file, parts, public) or reads_sources(file, parts)
+            )
+        return self._harmless[readers]
 
     def _check_item(self, item: Item, transition: Transition | None) -> None:
         before = item.state
@@ -127,7 +172,8 @@ class Checks:
         alike = (item.owner, name, needs, *map(frozenset, (before.releases, after.releases, asked)))
         if alike not in self._groups:
             scope = self._scope(item, before, after, files, asked)
-            self._groups[alike] = group_readers(scope, (before, after), (self._before, self._after), files)
+            had = self._before if self._parts else self._after
+            self._groups[alike] = group_readers(scope, (before, after), (had, self._after), files)
         return self._groups[alike]
 
     def _scope(
@@ -157,7 +203,9 @@ class Checks:
         )
         mixes = differing > 1 or self._everyone or after.name == BRIEFING
         if names and mixes and self._sample is None and sum(map(is_narrow, keys)) > 1:
-            orders.update(self._records.readers(keys))
+            orders |= self._records.mixed_orders(keys, after.releases)
+        if self._touched is not None:
+            orders = {order for order in orders if not self._touched.isdisjoint(order)}
         return Readership(keys, tuple(sorted(orders, key=lambda order: (len(order), order))))
 
     def _report(self, item: Item, order: Order, problems: list[Problem], is_direct: bool) -> None:

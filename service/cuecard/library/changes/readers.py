@@ -50,13 +50,14 @@ def group_readers(
 ) -> list[Readers]:
     """Group an item's readers, widest first. The pairs are before and after, and `files` are by audience."""
     groups: dict[object, Readers] = {}
+    old, new = includes
     for order in scope.orders:
         had, audience = (narrowest(order, state.releases) for state in states)
         if audience is None or audience not in files:
             continue
         file = files[audience]
-        before, (parts, problems) = (resolved(each, file, order, scope) for each in includes)
-        unchanged = before == (parts, problems)
+        parts, problems = resolved(new, file, order, scope)
+        unchanged = old is new or resolved(old, file, order, scope) == (parts, problems)
         key = (had, audience, unchanged, _likeness(file, parts, order), *problems)
         if key not in groups:
             groups[key] = Readers(audience, scope, None if problems else parts, unchanged)
