@@ -57,3 +57,26 @@ def test_a_partial_cannot_take_a_prompt_over_the_limit_of_sources(office):
     eight = "".join(f"{{{{ user.live.s{number} }}}}" for number in range(8))
     office.editor.push({"_tone.md": "Plain", "busy.md": eight + '{% include "_tone" %}'})
     assert "limit of 8 sources" in str(office.editor.push({"_tone.md": "{{ user.live.ninth }}"}, status=422))
+
+
+def test_an_edit_is_checked_against_every_teams_partial_unless_it_only_rewords(office, monkeypatch):
+    Person(office.site, "ann", teams=["a"])
+    topic, guarded = (
+        "arguments: [{name: topic, required: false}]\n",
+        '{% if topic %}{% include "_tone" %}{% endif %}',
+    )
+    partials = {"_tone.md": "Plain", "a/_tone.md": file("On {{ topic }}", "team:a")}
+    office.editor.push({**partials, "one.md": file(guarded, header=topic)})
+    for text in (
+        file('{% include "_tone" %}', header=topic),
+        file(guarded.replace("topic", "theme"), header=topic.replace("topic", "theme")),
+        file(guarded, header=topic + "tests: [{arguments: {topic: x}, contains: Plain}]\n"),
+    ):
+        assert "break one for team:a: " in str(office.editor.push({"one.md": text}, status=422))
+    misspelt = file(guarded + "{{ tpoic }}", header=topic)
+    assert "Unknown variable tpoic" in str(office.editor.push({"one.md": misspelt}, status=422))
+
+    parsed, parse = [], records.parse_item
+    monkeypatch.setattr(records, "parse_item", lambda text, path: parsed.append(text) or parse(text, path))
+    office.editor.push({"one.md": file(f"Reworded. {guarded}", header=topic)})
+    assert "Plain" in parsed and not any("On {{" in text for text in parsed)

@@ -13,13 +13,14 @@ from cuecard.library.records import Item, VersionId
 from cuecard.library.states import ItemState
 from cuecard.prompts import PromptFile, kind_of
 from cuecard.prompts.checking.outlines import OUTLINE_PATH, may_have_tests, outline, reads_sources
+from cuecard.prompts.checking.rules import setting_of
 from cuecard.prompts.context import BRIEFING
 from cuecard.skills.version import is_skill_source
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """An item with its includes, as one group of readers would get it. A dependant's file may be an outline."""
+    """An item with its includes, as one group of readers would get it. A dependant may be its outline."""
 
     item: Item
     readers: Readers
@@ -191,6 +192,15 @@ class Checks:
             return Readership(
                 frozenset(), tuple(containing(key) for key in after.releases if key in asked), author=own
             )
+        if self._keeps_setting(item, before, after, files):
+            return Readership(
+                frozenset(),
+                tuple(
+                    containing(key)
+                    for key in files
+                    if key in asked or before.releases[key] != after.releases[key]
+                ),
+            )
         names = self._after.reachable(name for file in files.values() for name in file.uses)
         keys = frozenset(
             (*before.releases, *after.releases, *self._before.audiences(names), *self._after.audiences(names))
@@ -207,6 +217,31 @@ class Checks:
         if self._touched is not None:
             orders = {order for order in orders if not self._touched.isdisjoint(order)}
         return Readership(keys, tuple(sorted(orders, key=lambda order: (len(order), order))))
+
+    def _keeps_setting(
+        self, item: Item, before: ItemState, after: ItemState, files: dict[str, PromptFile]
+    ) -> bool:
+        """Whether the plan only rewords one prompt, so that every team's parts suit it as they did before.
+
+        Many prompts share one grouping of readers, which costs less than parsing the texts they replace.
+        """
+        if (
+            self._everyone
+            or self._parts
+            or len(self._own) > 1
+            or before.releases.keys() != after.releases.keys()
+        ):
+            return False
+        for key, file in files.items():
+            had = before.releases[key]
+            if had != after.releases[key] and not (
+                had
+                and file.uses
+                and not file.tests
+                and setting_of(file) == setting_of(self._records.file(item, had))
+            ):
+                return False
+        return True
 
     def _report(self, item: Item, order: Order, problems: list[Problem], is_direct: bool) -> None:
         """Report each problem once for an item, naming the widest audience that it affects."""

@@ -145,6 +145,14 @@ def shape_of(part: PromptFile) -> tuple[object, ...]:
     return (part.uses, *variables, *included)
 
 
+def setting_of(prompt: PromptFile) -> tuple[object, ...]:
+    """Return all that the rules read of a prompt when they judge its parts."""
+    arguments = [(a.name, a.alias, a.type, a.required, a.default is None) for a in prompt.arguments]
+    included = [(i.name, i.present, i.local) for each in prompt.templates() for i in each.includes]
+    sources = sources_in([read.path for each in prompt.templates() for read in each.reads])
+    return prompt.is_skill, prompt.uses, arguments, included, sources
+
+
 def attributes_needed(
     file: PromptFile, parts: Mapping[str, PromptFile], under: Path = ("user", "attributes")
 ) -> set[str]:
