@@ -5,7 +5,7 @@ import io
 import stat
 import zipfile
 
-from cuecard.skills.reading import Member, read_skill
+from cuecard.skills.reading import UnreadFile, read_skill
 from cuecard.skills.version import source_of
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
@@ -30,7 +30,7 @@ def as_bytes(content):
 
 
 def bundle_of(files, folder="pdf"):
-    tree = {path: Member.of(as_bytes(content), path.endswith(".sh")) for path, content in files.items()}
+    tree = {path: UnreadFile.of(as_bytes(content), path.endswith(".sh")) for path, content in files.items()}
     return read_skill(tree, folder)
 
 

@@ -7,7 +7,7 @@ from cuecard import limits
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.feedback.reading import FeedbackFilter, count_feedback
 from cuecard.library.actions.rollback import Offer, offers
-from cuecard.library.changes.log import Logged, logs_of
+from cuecard.library.changes.log import LoggedChange, logs_of
 from cuecard.library.records import Records
 from cuecard.library.visibility import find_with_history
 from cuecard.reports import usage
@@ -81,7 +81,7 @@ def list_trials(caller: Caller, tx: Transaction, name: str) -> list[TeamTrial]:
     ]
 
 
-def _is_trial(log: Sequence[Logged], team: str, usual: int, period: Period) -> bool:
+def _is_trial(log: Sequence[LoggedChange], team: str, usual: int, period: Period) -> bool:
     """Whether the team left the version that everyone else still gets, and did so within the period.
 
     Otherwise its own release has outlasted a decision, and is a lasting variant.

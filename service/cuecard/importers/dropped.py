@@ -15,7 +15,7 @@ from cuecard.prompts.parsing.markdown import Layout
 from cuecard.skills.comparison import what_can_run
 from cuecard.skills.folder import stated_audience
 from cuecard.skills.paths import SKILL_FILE
-from cuecard.skills.reading import Member, read_skill
+from cuecard.skills.reading import UnreadFile, read_skill
 from cuecard.skills.version import source_of
 
 OURS, DOCUMENT, SKILL = "cuecard", "document", "skill"
@@ -38,7 +38,7 @@ def read_dropped(files: Mapping[str, bytes], format: str | None = None) -> Itera
 def _skill(key: str, content: bytes) -> Conversion:
     """Read a file as the SKILL.md of a skill that has no other files. Its text is the skill's source."""
     try:
-        bundle = read_skill({SKILL_FILE: Member.of(content)}, "untitled")
+        bundle = read_skill({SKILL_FILE: UnreadFile.of(content)}, "untitled")
         skill = bundle.skill
         text = source_of(skill, stated_audience(skill, None))
     except Invalid as error:

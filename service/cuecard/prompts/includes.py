@@ -16,9 +16,9 @@ def gather(file: PromptFile, find: Callable[[str], PromptFile | None]) -> dict[s
     heights: dict[str, int] = {}
     report = Report(file.path)
 
-    def visit(user: PromptFile, trail: tuple[str, ...]) -> int:
+    def visit(includer: PromptFile, trail: tuple[str, ...]) -> int:
         height = 0
-        for name, line in dict(user.references()).items():
+        for name, line in dict(includer.references()).items():
             fault = _misplaced(name, trail, heights.get(name, 0))
             if not fault and name not in parts:
                 if part := find(name):
@@ -27,7 +27,7 @@ def gather(file: PromptFile, find: Callable[[str], PromptFile | None]) -> dict[s
                 else:
                     fault = _missing(name)
             if fault:
-                report.problems.append(fault.at(user.path, line))
+                report.problems.append(fault.at(includer.path, line))
             elif kind_of(name) == "partial":
                 height = max(height, heights[name] + 1)
         return height

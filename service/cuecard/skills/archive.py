@@ -12,7 +12,7 @@ from typing import IO
 from cuecard import limits
 from cuecard.errors import Invalid, Problem, TooLarge
 from cuecard.skills.paths import MOST_BYTES, SKILL_FILE, printable
-from cuecard.skills.reading import LINK, Bundle, Member, Tree, outermost, read_skill, skill_folders
+from cuecard.skills.reading import LINK, Bundle, Tree, UnreadFile, outermost, read_skill, skill_folders
 from cuecard.skills.skill import ReadFile, Skill
 
 MOST_ENTRIES = 50_000
@@ -37,7 +37,7 @@ def open_zip(file: IO[bytes]) -> Tree:
     if len(entries) > MOST_ENTRIES or sum(entry.file_size for entry in entries) > UNPACKED_BYTES:
         limit = f"{MOST_ENTRIES:,} files or {limits.size(UNPACKED_BYTES)}"
         raise TooLarge(f"The zip is over the limit of {limit} once unpacked")
-    tree: dict[str, Member] = {}
+    tree: dict[str, UnreadFile] = {}
     for entry in entries:
         # Windows PowerShell separates folders with a backslash.
         path = entry.orig_filename.replace("\\", "/").removeprefix("./")
@@ -48,7 +48,7 @@ def open_zip(file: IO[bytes]) -> Tree:
         if path and not path.endswith("/"):
             mode = entry.external_attr >> 16 if entry.create_system == _UNIX else 0
             read = partial(_read, archive, entry)
-            tree[path] = Member(entry.file_size, read, bool(mode & stat.S_IXUSR), _fault(entry, mode))
+            tree[path] = UnreadFile(entry.file_size, read, bool(mode & stat.S_IXUSR), _fault(entry, mode))
     return tree
 
 

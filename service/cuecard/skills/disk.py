@@ -10,13 +10,13 @@ from pathlib import Path
 from cuecard.errors import Invalid
 from cuecard.skills.exclusions import clutter_in
 from cuecard.skills.paths import SKILL_FILE, check_paths
-from cuecard.skills.reading import LINK, Member, Tree, declared_name
+from cuecard.skills.reading import LINK, Tree, UnreadFile, declared_name
 from cuecard.skills.skill import ReadFile, Skill, digest_of
 
 
 def list_folder(folder: Path, but: Path | None = None) -> Tree:
     """List the files below a folder. A cache or a repository is listed as one entry, and not entered."""
-    tree: dict[str, Member] = {}
+    tree: dict[str, UnreadFile] = {}
     waiting, skipped = [(os.path.abspath(folder), "")], but and os.path.abspath(but)
     while waiting:
         here, prefix = waiting.pop()
@@ -30,7 +30,7 @@ def list_folder(folder: Path, but: Path | None = None) -> Tree:
     return tree
 
 
-def _member(entry: os.DirEntry[str]) -> Member:
+def _member(entry: os.DirEntry[str]) -> UnreadFile:
     status = entry.stat(follow_symlinks=False)
     fault = (
         None
@@ -40,7 +40,7 @@ def _member(entry: os.DirEntry[str]) -> Member:
         else "This is not a regular file."
     )
     read = partial(_read, entry.path, status.st_size)
-    return Member(status.st_size, read, bool(status.st_mode & stat.S_IXUSR), fault)
+    return UnreadFile(status.st_size, read, bool(status.st_mode & stat.S_IXUSR), fault)
 
 
 def _read(path: str, size: int) -> bytes:
@@ -58,7 +58,7 @@ def folder_meant(path: Path) -> Path:
     folder = Path(os.path.abspath(path.parent))
     # A SKILL.md saved to Downloads must not take everything there with it.
     alone = all(name == SKILL_FILE or clutter_in(name) for name in os.listdir(folder))
-    if alone or declared_name(Member(path.stat().st_size, path.read_bytes)) == folder.name:
+    if alone or declared_name(UnreadFile(path.stat().st_size, path.read_bytes)) == folder.name:
         return path.parent
     raise Invalid(
         f"A skill is a whole folder. If all of {folder} is the skill, give that. "

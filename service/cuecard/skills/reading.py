@@ -24,7 +24,7 @@ MAIN_TOO_LARGE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class UnreadFile:
     """A file of a folder or an archive, not yet read. `read` raises Invalid if it cannot be."""
 
     size: int
@@ -33,11 +33,11 @@ class Member:
     fault: str | None = None  # why no skill can hold it
 
     @classmethod
-    def of(cls, content: bytes, executable: bool = False) -> "Member":
+    def of(cls, content: bytes, executable: bool = False) -> "UnreadFile":
         return cls(len(content), lambda: content, executable)
 
 
-Tree = Mapping[str, Member]  # by relative path, with `/`
+Tree = Mapping[str, UnreadFile]  # by relative path, with `/`
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Bundle:
         return content
 
 
-def skill_folders(tree: Tree, root_name: str, *, any_case: bool = False) -> dict[str, dict[str, Member]]:
+def skill_folders(tree: Tree, root_name: str, *, any_case: bool = False) -> dict[str, dict[str, UnreadFile]]:
     """Return the files of each skill in a tree, by the skill's folder. One inside another is just files.
 
     `skill.md` in lower case may be a prompt called skill, so it counts only if it names its own folder.
@@ -68,7 +68,7 @@ def skill_folders(tree: Tree, root_name: str, *, any_case: bool = False) -> dict
             own_name = posixpath.basename(folder) or root_name
             if any_case or name == SKILL_FILE or declared_name(member) == own_name:
                 roots.add(folder)
-    found: dict[str, dict[str, Member]] = {}
+    found: dict[str, dict[str, UnreadFile]] = {}
     for path in sorted(tree) if roots else ():
         if (root := outermost(path, roots)) is not None:
             found.setdefault(root, {})[path[len(root) + bool(root) :]] = tree[path]
@@ -81,7 +81,7 @@ def outermost(path: str, folders: Collection[str]) -> str | None:
     return next((folder for folder in above if folder in folders), None)
 
 
-def declared_name(member: Member) -> str | None:
+def declared_name(member: UnreadFile) -> str | None:
     with suppress(Invalid):
         return read_main(member).name
     return None
@@ -138,7 +138,7 @@ def layout_problems(sizes: Mapping[str, int]) -> list[Problem]:
     return problems
 
 
-def read_main(member: Member) -> SkillText:
+def read_main(member: UnreadFile) -> SkillText:
     """Read and check a SKILL.md."""
     if member.fault or member.size > limits.TEMPLATE_BYTES:
         raise Invalid(member.fault or MAIN_TOO_LARGE)
@@ -156,7 +156,7 @@ def read_main(member: Member) -> SkillText:
     return text
 
 
-def _described(path: str, member: Member) -> SkillFile:
+def _described(path: str, member: UnreadFile) -> SkillFile:
     content = member.read()
     if fault := secret_in(content):
         raise Invalid(fault)

@@ -25,7 +25,7 @@ from cuecard.prompts.template.compile import Template, compile_template
 from cuecard.prompts.wording import NOT_TEXT, Report, counted
 from cuecard.skills.paths import SKILL_FILE, name_fault
 from cuecard.skills.protocol import SKILL_MARK
-from cuecard.skills.reading import Member, layout_problems, located, read_main, refuse
+from cuecard.skills.reading import UnreadFile, layout_problems, located, read_main, refuse
 from cuecard.skills.runnable import SHELL_LINE
 from cuecard.skills.skill import Skill, SkillFile, digest_of
 
@@ -127,7 +127,7 @@ def _skill(name: str, lines: list[str], escaped: str) -> Skill:
         raise Invalid("Each file is listed once, as its mode, size, SHA-256 digest and path.")
     refuse(layout_problems(sizes))
     files.sort(key=lambda file: file.path)
-    return Skill(name, read_main(Member.of(main)), tuple(files), _MAIN_IS_EXECUTABLE in lines)
+    return Skill(name, read_main(UnreadFile.of(main)), tuple(files), _MAIN_IS_EXECUTABLE in lines)
 
 
 def _blocks(skill: Skill, path: str) -> Iterator[TextBlock]:

@@ -15,7 +15,7 @@ from cuecard.prompts.parsing.file import normalise
 from cuecard.skills.comparison import difference
 from cuecard.skills.front_matter import SkillText
 from cuecard.skills.paths import SKILL_FILE, name_fault, printable
-from cuecard.skills.reading import Bundle, Member, read_skill
+from cuecard.skills.reading import Bundle, UnreadFile, read_skill
 from cuecard.skills.skill import SkillFile, text_of
 from cuecard.skills.version import source_of
 from cuecard.storage.database import Transaction
@@ -86,7 +86,7 @@ def read_skill_draft(ctx: PageContext) -> SkillDraft:
         )
     if not text.body.strip():
         raise Invalid("Write its instructions first")
-    tree = {SKILL_FILE: Member.of(main.encode(), bool(ctx.text("executable")))}
+    tree = {SKILL_FILE: UnreadFile.of(main.encode(), bool(ctx.text("executable")))}
     for path, member in _bundled(ctx):
         if path in tree:
             raise Invalid("Two files have the same name", [Problem("Remove or rename one.", printable(path))])
@@ -148,12 +148,12 @@ def contents_of(ctx: PageContext, files: list[SkillFile]) -> dict[str, bytes]:
         return dict(zip(digests, skills.download(ctx.caller, tx, digests), strict=True))
 
 
-def _bundled(ctx: PageContext) -> list[tuple[str, Member]]:
+def _bundled(ctx: PageContext) -> list[tuple[str, UnreadFile]]:
     """Return the files that are only listed, then those that are open in a text box."""
     listed = [read_spelled(each) for each in ctx.texts("file")]
     origins = [read_spelled(each) if each else None for each in ctx.texts("open.file")]
     contents = contents_of(ctx, [*listed, *filter(None, origins)])
-    members = [(file.path, Member.of(contents[file.digest], file.executable)) for file in listed]
+    members = [(file.path, UnreadFile.of(contents[file.digest], file.executable)) for file in listed]
     texts = map(str, form_of(ctx.request).getlist("open.text"))
     for origin, path, mode, typed in zip(
         origins, ctx.texts("open.path"), ctx.texts("open.mode"), texts, strict=False
@@ -162,5 +162,5 @@ def _bundled(ctx: PageContext) -> list[tuple[str, Member]]:
             raise Invalid("Give the new file a name, such as references/notes.md")
         if path:
             original = (origin and text_of(contents[origin.digest])) or ""
-            members.append((path, Member.of(retyped(original, typed).encode(), mode == "755")))
+            members.append((path, UnreadFile.of(retyped(original, typed).encode(), mode == "755")))
     return members

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.library.audiences import sees_library
-from cuecard.library.changes.log import ItemLog, Logged, select_log
+from cuecard.library.changes.log import ItemLog, LoggedChange, select_log
 from cuecard.library.effects import Difference, Effect, who_gets_what
 from cuecard.library.records import Item, Records, email_of
 from cuecard.library.states import audiences_in
@@ -116,12 +116,12 @@ def list_changes(
     records = Records(tx, caller.tenant.slug)
     item = find_with_history(caller, records, name, private)
     query = select_log(records.tenant).where(item_changes.c.prompt_id == item.id)
-    entries = page(tx, query, [item_changes.c.change], window, newest_first=True).map(Logged.of)
+    entries = page(tx, query, [item_changes.c.change], window, newest_first=True).map(LoggedChange.of)
     records.load_groups(
         key for each in entries.items for key in (*each.before.releases, *each.after.releases)
     )
 
-    def past(entry: Logged) -> PastChange:
+    def past(entry: LoggedChange) -> PastChange:
         difference = difference_of(caller, records, entry)
         return PastChange(
             change=entry.number,
@@ -169,11 +169,11 @@ def list_releases(
     return page_of_list(past[::-1], window)
 
 
-def difference_of(caller: Caller, records: Records, entry: Logged) -> Difference:
+def difference_of(caller: Caller, records: Records, entry: LoggedChange) -> Difference:
     return who_gets_what(entry.before, entry.after, records.group, caller.tenant.name)
 
 
-def _message(caller: Caller, item: Item, entry: Logged) -> str:
+def _message(caller: Caller, item: Item, entry: LoggedChange) -> str:
     """Return a change's message, or nothing if someone else made the change to a private item.
 
     That happens when an editor's rollback restores a member's private draft.
@@ -181,7 +181,7 @@ def _message(caller: Caller, item: Item, entry: Logged) -> str:
     return "" if item.owner and entry.author != caller.account.email else entry.message
 
 
-def _ending(entry: Logged, audience: str) -> str:
+def _ending(entry: LoggedChange, audience: str) -> str:
     if entry.after.archived:
         return "archived"
     if entry.reverses:

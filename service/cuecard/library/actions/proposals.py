@@ -13,10 +13,10 @@ from cuecard.library.actions.compare import rendered_pair
 from cuecard.library.actions.history import difference_of
 from cuecard.library.audiences import Group, audiences_of, sees_library
 from cuecard.library.changes import proposals as stored
-from cuecard.library.changes.log import Logged, select_log
+from cuecard.library.changes.log import LoggedChange, select_log
 from cuecard.library.changes.outcomes import difference_for
 from cuecard.library.changes.plan import Plan
-from cuecard.library.changes.proposals import PENDING, ProposalSubject, Proposed, State
+from cuecard.library.changes.proposals import PENDING, ProposalSubject, State, StoredStep
 from cuecard.library.changes.refusals import refuse_archived
 from cuecard.library.changes.steps import Step, Verb
 from cuecard.library.diffs import unified
@@ -162,7 +162,7 @@ def read_proposal(caller: Caller, tx: Transaction, number: int) -> Review:
     elif row.change and sees_library(caller):
         shared = [each.item.id for each in proposed if each.item and not each.item.owner]
         query = select_log(records.tenant).where(item_changes.c.change == row.change)
-        entries = (Logged.of(each) for each in tx.execute(query).all() if each.prompt_id in shared)
+        entries = (LoggedChange.of(each) for each in tx.execute(query).all() if each.prompt_id in shared)
         summary = [difference_of(caller, records, entry).summary for entry in entries]
     steps = _shown_steps(caller, records, row, proposed)
     return Review(described(caller, records, [row])[0], steps, summary, obstacle)
@@ -174,7 +174,7 @@ def render_proposal(
     """Render each step's texts, or one step's, with the partials that the proposal would give."""
     rendered = []
     for each in compile_proposal(caller, tx, number, position):
-        prompts = [("Before", each.old), ("Proposed", each.new)]
+        prompts = [("Before", each.old), ("StoredStep", each.new)]
         old, new = rendered_pair(caller, prompts, arguments, lenient=each.one_of_several)
         diff = unified(old, new, f"{each.name} before", f"{each.name} proposed")
         rendered.append(RenderedStep(each.name, each.audience, old, new, diff))
@@ -207,7 +207,7 @@ def compile_proposal(
     return found
 
 
-def current_steps(caller: Caller, records: Records, row: Row, proposed: Sequence[Proposed]) -> list[Step]:
+def current_steps(caller: Caller, records: Records, row: Row, proposed: Sequence[StoredStep]) -> list[Step]:
     """Return the proposal's steps, or raise Conflict if the library is no longer as its author saw it."""
     steps = [each.step for each in proposed if not each.step.follows or (each.item and not each.is_stale)]
     refuse_archived(caller, records, steps, row.reason)
@@ -279,14 +279,14 @@ def described(caller: Caller, records: Records, rows: Sequence[Row]) -> list[Pro
     return list(map(proposal, rows))
 
 
-def _audiences(proposed: Proposed) -> list[str]:
+def _audiences(proposed: StoredStep) -> list[str]:
     """Return the keys of the audiences to show a step for."""
     step = proposed.step
     return (audiences_in(step.reversal.fields) if step.reversal else []) or [step.group.key]
 
 
 def _shown_steps(
-    caller: Caller, records: Records, row: Row, proposed: Sequence[Proposed]
+    caller: Caller, records: Records, row: Row, proposed: Sequence[StoredStep]
 ) -> list[ProposedStep]:
     shared = [each for each in proposed if not each.step.follows]
     records.load_sources(
@@ -302,7 +302,7 @@ def _shown_steps(
     ]
 
 
-def _shown(caller: Caller, records: Records, proposed: Proposed, group: Group, stale: bool) -> ProposedStep:
+def _shown(caller: Caller, records: Records, proposed: StoredStep, group: Group, stale: bool) -> ProposedStep:
     step, item, seen = proposed.step, proposed.item, proposed.seen
     name = seen.name if step.new_name else _name(caller, item, seen.name)
 

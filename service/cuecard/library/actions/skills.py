@@ -17,7 +17,7 @@ from cuecard.prompts import path_for
 from cuecard.prompts.wording import quoted
 from cuecard.skills.comparison import SkillDifference, difference
 from cuecard.skills.paths import MOST_BYTES
-from cuecard.skills.reading import Bundle, Member
+from cuecard.skills.reading import Bundle, UnreadFile
 from cuecard.skills.skill import ReadFile, Skill, SkillFile
 from cuecard.skills.version import is_skill_source, parse_skill, source_of
 from cuecard.storage.database import Transaction
@@ -36,10 +36,12 @@ class StoredSkill:
             raise NotFound(f"{self.skill.name} has no file {quoted(path)}")
         return self.skill.content(self.skill.files[path], self.read)
 
-    def members(self) -> Mapping[str, Member]:
+    def members(self) -> Mapping[str, UnreadFile]:
         """Return the files as `read_skill` takes them, so that a caller can change some and save."""
         files = self.skill.files.items()
-        return {path: Member(file.size, partial(self.content, path), file.executable) for path, file in files}
+        return {
+            path: UnreadFile(file.size, partial(self.content, path), file.executable) for path, file in files
+        }
 
 
 def open_skill(

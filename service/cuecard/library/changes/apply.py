@@ -122,7 +122,7 @@ def _propose(caller: Caller, plan: Plan, stamp: Stamp, result: Result) -> Result
 
 def _release(caller: Caller, plan: Plan, stamp: Stamp, under_review: bool) -> int:
     records = plan.records
-    held = approvals.Held(records, plan.shared)
+    held = approvals.HeldApprovals(records, plan.shared)
     stamp = replace(stamp, approver_id=stamp.approver_id or held.approver_id)
     number = store_change(caller, plan, stamp)
     if under_review or stamp.approver_id:

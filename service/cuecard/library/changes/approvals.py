@@ -72,7 +72,7 @@ def hold(records: Records, transitions: Sequence[Transition], proposal: int) -> 
     records.tx.insert(approvals, [row | {"tenant": records.tenant, "proposal": proposal} for row in rows])
 
 
-class Held:
+class HeldApprovals:
     """The approvals of held proposals that a change makes use of."""
 
     def __init__(self, records: Records, transitions: Sequence[Transition]) -> None:

@@ -15,7 +15,7 @@ from cuecard.library.tables import changes, item_changes
 
 
 @dataclass(frozen=True, slots=True)
-class Logged:
+class LoggedChange:
     """What one change did to one item."""
 
     number: int
@@ -32,7 +32,7 @@ class Logged:
     created_at: datetime
 
     @classmethod
-    def of(cls, row: Row) -> "Logged":
+    def of(cls, row: Row) -> "LoggedChange":
         return cls(
             number=row.change,
             item_id=row.prompt_id,
@@ -62,7 +62,7 @@ class Logged:
 
 
 def select_log(tenant: str) -> Query:
-    """Select rows for `Logged.of`."""
+    """Select rows for `LoggedChange.of`."""
     query = sa.select(
         item_changes,
         changes.c.reason,
@@ -75,16 +75,16 @@ def select_log(tenant: str) -> Query:
     return query.join_from(item_changes, changes).where(item_changes.c.tenant == tenant)
 
 
-def logs_of(records: Records, items: Iterable[Item]) -> dict[str, list[Logged]]:
+def logs_of(records: Records, items: Iterable[Item]) -> dict[str, list[LoggedChange]]:
     """Return each item's changes, newest first, by its id."""
-    logs: dict[str, list[Logged]] = {item.id: [] for item in items}
+    logs: dict[str, list[LoggedChange]] = {item.id: [] for item in items}
     query = select_log(records.tenant).order_by(item_changes.c.change.desc())
     for row in in_batches(records.tx, query, item_changes.c.prompt_id, logs):
-        logs[row.prompt_id].append(Logged.of(row))
+        logs[row.prompt_id].append(LoggedChange.of(row))
     return logs
 
 
-def archiving_of(log: Sequence[Logged]) -> Logged | None:
+def archiving_of(log: Sequence[LoggedChange]) -> LoggedChange | None:
     """Return the change that an archived item was archived by."""
     return next((each for each in log if ARCHIVED in each.unreversed and each.after.archived), None)
 
@@ -121,7 +121,7 @@ class ItemLog:
         hiding = next((each for each in hidings if audience in each.unreversed), None)
         return hiding.before.releases.get(audience) if hiding else None
 
-    def reversible(self) -> Iterator[tuple[Logged, list[str]]]:
+    def reversible(self) -> Iterator[tuple[LoggedChange, list[str]]]:
         """Yield each change that is the latest for some fields of the state, with those fields."""
         state, covered = self._item.state, set[str]()
         for entry in self.entries:
@@ -130,7 +130,7 @@ class ItemLog:
                 covered.update(fields)
                 yield entry, fields
 
-    def _left(self, entry: Logged) -> list[str]:
+    def _left(self, entry: LoggedChange) -> list[str]:
         """Return the unreversed fields, leaving out deleted teams and erased people."""
         return [name for name in entry.unreversed if self._records.group_exists(name)]
 
@@ -160,7 +160,7 @@ class ItemLog:
         return Conflict(f"{what} has already been rolled back{f' for {group.label}' if group else ''}")
 
 
-def _with_side_effects(entry: Logged, fields: Sequence[str], audience: str) -> list[str]:
+def _with_side_effects(entry: LoggedChange, fields: Sequence[str], audience: str) -> list[str]:
     """Return the audience, with the releases that the change ended because of what it gave that audience."""
     given = {key: entry.after.releases[key] for key in entry.fields if key in entry.after.releases}
     if audience not in given:

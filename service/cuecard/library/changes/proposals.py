@@ -56,7 +56,7 @@ class ProposalSubject(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Proposed:
+class StoredStep:
     """A stored step, under its item's present name."""
 
     step: Step
@@ -147,7 +147,7 @@ def attach_new_items(plan: Plan, number: int) -> None:
     tx.execute(proposals.update().where(one).values(subjects=subjects, steps=json.dumps(steps)))
 
 
-def steps_of(records: Records, number: int) -> list[Proposed]:
+def steps_of(records: Records, number: int) -> list[StoredStep]:
     query = sa.select(proposals.c.steps).where(_one(records.tenant, number))
     stored = json.loads(records.tx.execute(query).scalar_one())
     items = {item.id: item for item in records.by_ids([each["item"] for each in stored if each["item"]])}
@@ -169,7 +169,7 @@ def steps_of(records: Records, number: int) -> list[Proposed]:
             new_name=each["new_name"],
             follows=each["group"].startswith("private:"),
         )
-        found.append(Proposed(step, item, seen))
+        found.append(StoredStep(step, item, seen))
     return found
 
 

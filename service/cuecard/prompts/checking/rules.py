@@ -55,11 +55,11 @@ def _broken_rules(file: PromptFile, parts: Mapping[str, PromptFile], public: boo
         yield Problem(f"{file.name} reads over the limit of {limits.SOURCES_PER_PROMPT} sources.", file.path)
     if not public:
         return
-    for user in (file, *parts.values()):
-        for name, line in user.references():
+    for includer in (file, *parts.values()):
+        for name, line in includer.references():
             if kind_of(name) == "document":
                 message = f"{file.name} is public, so it cannot use the document {name}. Narrow its audience."
-                yield Problem(message, user.path, line)
+                yield Problem(message, includer.path, line)
     for argument in file.arguments:
         if argument.suggests_documents:
             message = f"{file.name} is public, so it cannot suggest documents. Narrow its audience."
@@ -117,18 +117,18 @@ def reads(file: PromptFile, parts: Mapping[str, PromptFile]) -> Iterator[tuple[T
     """Every read of an outside variable. In a partial it is guarded if each include of it is."""
     order: dict[str, PromptFile] = {}
 
-    def add_after_parts(user: PromptFile) -> None:
-        for name in user.uses:
+    def add_after_parts(includer: PromptFile) -> None:
+        for name in includer.uses:
             if name in parts and name not in order:
                 add_after_parts(parts[name])
-        order[user.name] = user
+        order[includer.name] = includer
 
     add_after_parts(file)
     # For each partial: what is known to be present, and the local names, at every place that includes it.
     contexts: dict[str, tuple[Facts, frozenset[str]]] = {file.name: (frozenset(), frozenset())}
-    for name, user in reversed(order.items()):
+    for name, includer in reversed(order.items()):
         present, local = contexts.get(name, contexts[file.name])
-        for template in user.templates():
+        for template in includer.templates():
             for read in template.reads:
                 if read.path[0] not in local:
                     yield template, replace(read, present=read.present | present) if present else read

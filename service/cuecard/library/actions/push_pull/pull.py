@@ -11,7 +11,7 @@ from cuecard.accounts.permissions import Caller, Permission
 from cuecard.errors import Forbidden, Invalid
 from cuecard.library import sightings
 from cuecard.library.audiences import Groups, audiences_of, narrowest, sees_library
-from cuecard.library.changes.log import Logged, logs_of
+from cuecard.library.changes.log import LoggedChange, logs_of
 from cuecard.library.records import Item, Records, in_batches
 from cuecard.library.tables import versions
 from cuecard.library.visibility import may_read
@@ -86,7 +86,7 @@ def fates_of(caller: Caller, tx: Transaction, texts: Sequence[HeldText]) -> Fate
     return Fates(library, [fate(text) for text in texts])
 
 
-def _audiences_that_had(caller: Caller, entry: Logged, name: str, numbers: set[int]) -> set[str]:
+def _audiences_that_had(caller: Caller, entry: LoggedChange, name: str, numbers: set[int]) -> set[str]:
     """Return the audiences that had one of these versions before or after a change.
 
     A member is told only of the release that reached them.
