@@ -174,7 +174,7 @@ def render_proposal(
     """Render each step's texts, or one step's, with the partials that the proposal would give."""
     rendered = []
     for each in compile_proposal(caller, tx, number, position):
-        prompts = [("Before", each.old), ("StoredStep", each.new)]
+        prompts = [("Before", each.old), ("Proposed", each.new)]
         old, new = rendered_pair(caller, prompts, arguments, lenient=each.one_of_several)
         diff = unified(old, new, f"{each.name} before", f"{each.name} proposed")
         rendered.append(RenderedStep(each.name, each.audience, old, new, diff))
