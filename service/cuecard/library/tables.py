@@ -177,7 +177,7 @@ approvals = tenant_table(
     sa.Index(None, "proposal", "tenant"),
 )
 
-# What pushes remember of one another. See `sightings.py`.
+# What pushes remember of one another. See `actions/push_pull/sightings.py`.
 sightings = tenant_table("sightings", key("digest"), column("number", sa.BigInteger, nullable=True))
 
 # The first requests of a push that is too large for one.

@@ -18,7 +18,7 @@ from cuecard.oauth.access import GrantTerms, asked_tenant
 from cuecard.oauth.adapter import AuthlibClient
 from cuecard.oauth.clients import AUTH_METHODS
 from cuecard.oauth.server import Server
-from cuecard.sign_in.credentials import Secrets, person
+from cuecard.sign_in.stored_secrets import Secrets, person
 
 CODES = Secrets(authorization_codes, timedelta(minutes=5))
 

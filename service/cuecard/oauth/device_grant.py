@@ -13,7 +13,7 @@ from cuecard.accounts.permissions import Caller
 from cuecard.oauth.access import GrantTerms, asked_tenant
 from cuecard.oauth.adapter import AppRequest, AuthlibClient
 from cuecard.oauth.server import Server
-from cuecard.sign_in.credentials import person
+from cuecard.sign_in.stored_secrets import person
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now
 from cuecard.tokens.vault import Vault

@@ -25,7 +25,7 @@ from cuecard.oauth.device_grant import DeviceGrant, DeviceStart
 from cuecard.oauth.refresh_grant import RefreshGrant, Revocation
 from cuecard.oauth.server import Server
 from cuecard.services import Services
-from cuecard.sign_in.credentials import tenant_of
+from cuecard.sign_in.stored_secrets import tenant_of
 from cuecard.sign_in.throttle import Throttle, network
 from cuecard.tokens.resources import JWKS, METADATA
 from cuecard.web.exchange import exchange_of

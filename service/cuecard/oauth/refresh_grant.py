@@ -18,7 +18,7 @@ from cuecard.oauth.access import GrantTerms
 from cuecard.oauth.adapter import AuthlibClient
 from cuecard.oauth.clients import AUTH_METHODS
 from cuecard.oauth.server import REFRESH_TOKENS, Server
-from cuecard.sign_in.credentials import person
+from cuecard.sign_in.stored_secrets import person
 from cuecard.storage.schema import now
 from cuecard.tokens.issuing import Token, live_token
 from cuecard.tokens.keys import ALGORITHM, load_keys

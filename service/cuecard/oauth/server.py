@@ -15,8 +15,8 @@ from cuecard.oauth.access import GrantTerms, InvalidTargetError, asked_path
 from cuecard.oauth.adapter import AppRequest, AuthlibClient
 from cuecard.oauth.tables import refresh_tokens
 from cuecard.services import Services
-from cuecard.sign_in.credentials import Secrets
 from cuecard.sign_in.sso.providers import sign_in_options
+from cuecard.sign_in.stored_secrets import Secrets
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now
 from cuecard.tokens.issuing import record_token

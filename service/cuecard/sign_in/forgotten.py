@@ -12,12 +12,12 @@ from cuecard.accounts.directory import user_by_email
 from cuecard.errors import Forbidden, Throttled
 from cuecard.outbox import MailKind, mail_is_on, send_mail
 from cuecard.services import Services
-from cuecard.sign_in.credentials import person
 from cuecard.sign_in.failures import Stranger
 from cuecard.sign_in.links import BY_MAIL, LINKS, WELCOME
 from cuecard.sign_in.page import form_page, slugs_named
 from cuecard.sign_in.sessions import sign_in_url
 from cuecard.sign_in.sso.providers import sign_in_options
+from cuecard.sign_in.stored_secrets import person
 from cuecard.sign_in.throttle import Throttle, network
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now

@@ -9,11 +9,11 @@ from cuecard.accounts.permissions import Caller
 from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.errors import Invalid, NotFound
 from cuecard.services import Services
-from cuecard.sign_in.credentials import tenant_of
 from cuecard.sign_in.links import BY_MAIL, LINKS
 from cuecard.sign_in.page import form_page
 from cuecard.sign_in.sessions import Sessions, sign_in_url
 from cuecard.sign_in.sso.providers import sign_in_options
+from cuecard.sign_in.stored_secrets import tenant_of
 from cuecard.storage.database import Transaction
 from cuecard.tokens.handovers import record_handover
 from cuecard.web.pages import field, notice

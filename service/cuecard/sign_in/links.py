@@ -10,8 +10,8 @@ from cuecard.accounts.credentials.tables import password_links
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.accounts.records import UserRecord
 from cuecard.errors import Conflict, Invalid
-from cuecard.sign_in.credentials import PersonalSecrets
 from cuecard.sign_in.sso.providers import sign_in_options
+from cuecard.sign_in.stored_secrets import PersonalSecrets
 from cuecard.storage.database import Transaction
 from cuecard.tokens.issuing import Issuer
 from cuecard.tokens.outside.identities import has_lapsed, unlink_all

@@ -14,11 +14,11 @@ from cuecard.accounts.tenants import SLUG, find_tenant, list_tenants
 from cuecard.errors import CuecardError, Forbidden, Invalid, Throttled
 from cuecard.outbox import mail_is_on
 from cuecard.services import Services
-from cuecard.sign_in.credentials import person
 from cuecard.sign_in.failures import record_failure
 from cuecard.sign_in.sessions import Sessions
 from cuecard.sign_in.sso.providers import sign_in_options
 from cuecard.sign_in.sso.routes import start_url
+from cuecard.sign_in.stored_secrets import person
 from cuecard.sign_in.throttle import Throttle, claimed_network, network
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import tenants

@@ -15,8 +15,8 @@ from cuecard.accounts.credentials.tables import browser_sessions
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.records import Tenant, UserRecord
 from cuecard.errors import Forbidden
-from cuecard.sign_in.credentials import PersonalSecrets
 from cuecard.sign_in.sso.providers import sign_in_options
+from cuecard.sign_in.stored_secrets import PersonalSecrets
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import now
 from cuecard.tokens.handovers import record_use

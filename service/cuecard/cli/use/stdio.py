@@ -89,7 +89,7 @@ async def _bridge(url: str | None, token: str | None, client: str | None) -> Non
     preload("mcp")
     from cuecard.client import Client
     from cuecard.client.bridge import bridge, relay_changes, try_to_reach
-    from cuecard.client.connect.once import leave_out_synced
+    from cuecard.client.connect.synced import leave_out_synced
     from cuecard.client.stdio import serve_stdio
 
     quiet_sdk()

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from cuecard.accounts.permissions import Caller
 from cuecard.errors import Conflict
-from cuecard.library import sightings
+from cuecard.library.actions.push_pull import sightings
 from cuecard.library.changes.log import logs_of
 from cuecard.library.changes.steps import Step
 from cuecard.library.records import Records

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from cuecard.accounts.permissions import Caller
 from cuecard.errors import Conflict, Problem
-from cuecard.library import sightings
+from cuecard.library.actions.push_pull import sightings
 from cuecard.library.audiences import sees_library
 from cuecard.library.bases import base_key
 from cuecard.library.changes.log import logs_of

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.errors import Forbidden, Invalid
-from cuecard.library import sightings
+from cuecard.library.actions.push_pull import sightings
 from cuecard.library.audiences import Groups, audiences_of, narrowest, sees_library
 from cuecard.library.changes.log import LoggedChange, logs_of
 from cuecard.library.records import Item, Records, in_batches

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cuecard import limits
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.errors import Conflict, Invalid, Problem, TooLarge
-from cuecard.library import sightings
+from cuecard.library.actions.push_pull import sightings
 from cuecard.library.actions.push_pull.commit_order import Commit, PushOrder
 from cuecard.library.actions.push_pull.conflicts import PushedFolder
 from cuecard.library.actions.push_pull.settled import SettledFiles, unchanged

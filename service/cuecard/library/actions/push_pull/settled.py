@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cuecard.accounts.permissions import Caller
-from cuecard.library import sightings
+from cuecard.library.actions.push_pull import sightings
 from cuecard.library.changes.steps import Outcome
 from cuecard.library.records import Records, Release
 from cuecard.prompts import kind_of
