@@ -31,36 +31,21 @@ def take_shortcuts(patch):
     _find_modules_by_name(patch)
 
 
-class _CompiledStatements(dict):
-    """A statement cache for all engines. SQLAlchemy's keys start with the engine's own dialect object."""
-
-    def get(self, key):
-        return super().get((key[0].name, *key[1:]))
-
-    def __setitem__(self, key, compiled):
-        super().__setitem__((key[0].name, *key[1:]), compiled)
-
-
 def _compile_statements_once(patch):
-    """Share compiled statements among all SQLite databases."""
-    create_engine, compiled = sa.create_engine, _CompiledStatements()
-    make_lookup, lookups = database.Lookup, {}
+    """Give all SQLite engines one dialect and one statement cache, whose keys start with the dialect."""
+    create_engine, compiled, first = sa.create_engine, {}, sa.create_engine("sqlite://")
+    first.connect().close()  # a dialect learns its database's version at the first connection
+    first.dispose()
 
     def engine_with_shared_cache(url, **options):
         engine = create_engine(url, **options)
         if engine.dialect.name == "sqlite":
+            engine.dialect = first.dialect
             engine.update_execution_options(compiled_cache=compiled)
         return engine
 
-    def shared_lookup(query, dialect):
-        if dialect.name != "sqlite":
-            return make_lookup(query, dialect)
-        if query not in lookups:
-            lookups[query] = make_lookup(query, dialect)
-        return lookups[query]
-
     patch.setattr(sa, "create_engine", engine_with_shared_cache)
-    patch.setattr(database, "Lookup", shared_lookup)
+    patch.setattr(database, "Lookup", cache(database.Lookup))
 
 
 def _never_wait_for_the_disk(patch):

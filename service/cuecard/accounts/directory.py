@@ -24,6 +24,7 @@ _WITH_TEAMS = (
 )
 USER_BY_ID = _WITH_TEAMS.where(users.c.id == sa.bindparam("user"))
 _BY_EMAIL = _WITH_TEAMS.where(users.c.email == sa.bindparam("email"))
+_ANY_PERSON = sa.select(users.c.id).filter_by(tenant=sa.bindparam("tenant"), service=False).limit(1)
 
 
 def users_where(tx: Transaction, tenant: str, *conditions: sa.ColumnElement[bool]) -> list[UserRecord]:
@@ -59,9 +60,7 @@ def actor_name(tx: Transaction, tenant: str, user_id: str | None) -> str:
 
 def has_users(tx: Transaction, tenant: str) -> bool:
     """Whether the tenant has any people. Service accounts do not count."""
-    return (
-        tx.execute(sa.select(users.c.id).filter_by(tenant=tenant, service=False).limit(1)).first() is not None
-    )
+    return tx.execute(_ANY_PERSON, {"tenant": tenant}).first() is not None
 
 
 def admin_ids(tx: Transaction, tenant: str) -> set[str]:

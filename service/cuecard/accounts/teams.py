@@ -23,6 +23,11 @@ _SIZE = sa.select(sa.func.count()).where(
     memberships.c.tenant == teams.c.tenant, memberships.c.team_id == teams.c.id
 )
 _SIZED = sa.select(teams.c.id, teams.c.name, _SIZE.scalar_subquery(), teams.c.attributes, teams.c.folded)
+_NAMES = (
+    sa.select(teams.c.id, teams.c.name, teams.c.folded)
+    .where(teams.c.tenant == sa.bindparam("tenant"))
+    .order_by(teams.c.folded)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +40,7 @@ class TeamSummary:
 
 def all_teams(tx: Transaction, tenant: str) -> dict[str, Team]:
     """Return the tenant's teams by folded name, without their attributes."""
-    query = sa.select(teams.c.id, teams.c.name, teams.c.folded).where(teams.c.tenant == tenant)
-    rows = tx.execute(query.order_by(teams.c.folded))
-    return {row.folded: Team(row.id, row.name) for row in rows}
+    return {row.folded: Team(row.id, row.name) for row in tx.execute(_NAMES, {"tenant": tenant})}
 
 
 def ensure_teams(tx: Transaction, tenant: str, names: Iterable[str]) -> dict[str, Team]:

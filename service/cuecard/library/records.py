@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -69,14 +69,45 @@ Key = tuple[str | None, str]  # the owner of a private item, and the name
 
 _USER = users.alias()  # made once, since an alias copies every column
 
-_RELEASES = sa.select(
-    releases, versions.c.fingerprint, changes.c.reason, teams.c.name.label("team"), users.c.email
-).select_from(
-    releases.outerjoin(versions)
-    .outerjoin(teams)
-    .outerjoin(users, (users.c.tenant == releases.c.tenant) & (users.c.id == releases.c.user_id))
-    .join(changes, (changes.c.tenant == releases.c.tenant) & (changes.c.number == releases.c.change))
+# Building a statement costs more than running it, so those that every change runs are built once.
+# In them, `rows_in_batches` fills in these two.
+TENANT: sa.BindParameter[str] = sa.bindparam("tenant")
+BATCH: sa.BindParameter[Any] = sa.bindparam("batch", expanding=True)
+
+_BY_IDS = sa.select(prompts).where(prompts.c.tenant == TENANT, prompts.c.id.in_(BATCH))
+_BY_NAMES = sa.select(prompts).where(prompts.c.tenant == TENANT, prompts.c.name.in_(BATCH))
+_SHARED = _BY_NAMES.where(prompts.c.owner_id.is_(None))
+_OF_ONE_OWNER = _BY_NAMES.where(prompts.c.owner_id == sa.bindparam("owner"))
+_OF_ANY_OWNER = _BY_NAMES.where(prompts.c.owner_id.is_not(None))
+_RELEASES = (
+    sa.select(releases, versions.c.fingerprint, changes.c.reason, teams.c.name.label("team"), users.c.email)
+    .select_from(
+        releases.outerjoin(versions)
+        .outerjoin(teams)
+        .outerjoin(users, (users.c.tenant == releases.c.tenant) & (users.c.id == releases.c.user_id))
+        .join(changes, (changes.c.tenant == releases.c.tenant) & (changes.c.number == releases.c.change))
+    )
+    .where(releases.c.tenant == TENANT, releases.c.prompt_id.in_(BATCH))
 )
+_INCLUDERS = sa.select(includes.c.prompt_id).where(
+    includes.c.tenant == TENANT,
+    sa.exists().where(
+        releases.c.tenant == includes.c.tenant,
+        releases.c.prompt_id == includes.c.prompt_id,
+        releases.c.version == includes.c.version,
+        ~releases.c.audience.startswith("private:") | (releases.c.audience == sa.bindparam("own_audience")),
+    ),
+    includes.c.name.in_(BATCH),
+)
+
+
+@cache
+def _versions_with(column: sa.Column[Any]) -> Query:
+    return sa.select(versions.c.prompt_id, versions.c.number, column).where(
+        versions.c.tenant == TENANT,
+        versions.c.number.in_(sa.bindparam("numbers", expanding=True)),
+        versions.c.prompt_id.in_(BATCH),
+    )
 
 
 class VersionId(NamedTuple):
@@ -145,6 +176,11 @@ class Records:
         self._dependants: dict[tuple[frozenset[str], str | None], list[Item]] = {}
         self._readers: dict[frozenset[str], dict[Order, list[str]]] = {}
 
+    def rows_in_batches(self, query: Query, values: Iterable[Any], **parameters: object) -> Iterator[Row]:
+        """Yield the rows of a query that uses `TENANT` and `BATCH`, for any number of values."""
+        for batch in batches(list(values)):
+            yield from self.tx.execute(query, {"tenant": self.tenant, "batch": batch, **parameters}).all()
+
     # Items
 
     def get(self, owner: str | None, name: str) -> Item | None:
@@ -156,13 +192,13 @@ class Records:
         missing = {key for key in keys if key not in self.items}
         if not missing:
             return
-        query = sa.select(prompts).where(prompts.c.tenant == self.tenant)
-        shared = {name for owner, name in missing if owner is None}
-        rows = list(in_batches(self.tx, query.where(prompts.c.owner_id.is_(None)), prompts.c.name, shared))
+        rows = list(self.rows_in_batches(_SHARED, {name for owner, name in missing if owner is None}))
         if private := {(owner, name) for owner, name in missing if owner}:
             owners, names = map(set, zip(*private, strict=True))
-            whose = prompts.c.owner_id.in_(owners) if len(owners) == 1 else prompts.c.owner_id.is_not(None)
-            found = in_batches(self.tx, query.where(whose), prompts.c.name, names)
+            if len(owners) == 1:
+                found = self.rows_in_batches(_OF_ONE_OWNER, names, owner=owners.pop())
+            else:
+                found = self.rows_in_batches(_OF_ANY_OWNER, names)
             rows += (row for row in found if (row.owner_id, row.name) in private)
         self.items |= dict.fromkeys(missing)
         self.adopt(rows)
@@ -171,8 +207,7 @@ class Records:
         """Return those of these items that exist, in name order."""
         missing = set(ids) - self._by_id.keys()
         if missing:
-            query = sa.select(prompts).where(prompts.c.tenant == self.tenant)
-            self.adopt(list(in_batches(self.tx, query, prompts.c.id, missing)))
+            self.adopt(list(self.rows_in_batches(_BY_IDS, missing)))
         return sorted(filter(None, map(self._by_id.get, set(ids))), key=lambda item: item.name)
 
     def adopt(self, rows: Collection[Row]) -> list[Item]:
@@ -182,8 +217,7 @@ class Records:
             for row in rows
             if row.id not in self._by_id
         }
-        own = _RELEASES.where(releases.c.tenant == self.tenant)
-        for row in in_batches(self.tx, own, releases.c.prompt_id, fresh):
+        for row in self.rows_in_batches(_RELEASES, fresh):
             group = self._groups[row.audience] = stored_group(row.audience, row.team, row.email)
             release = Release(group, row.version, row.fingerprint or "", row.reason)
             fresh[row.prompt_id].releases[row.audience] = release
@@ -199,22 +233,10 @@ class Records:
         return self._dependants[key]
 
     def _find_dependants(self, names: Iterable[str], owner: str | None) -> list[Item]:
-        released = (
-            (releases.c.tenant == includes.c.tenant)
-            & (releases.c.prompt_id == includes.c.prompt_id)
-            & (releases.c.version == includes.c.version)
-        )
-        query = sa.select(includes.c.prompt_id).where(
-            includes.c.tenant == self.tenant,
-            sa.exists().where(
-                released,
-                ~releases.c.audience.startswith("private:") | (releases.c.audience == f"private:{owner}"),
-            ),
-        )
         found: dict[Item, None] = {}
         while names := list(names):
-            ids = {row.prompt_id for row in in_batches(self.tx, query, includes.c.name, names)}
-            more = [item for item in self.by_ids(ids) if item not in found]
+            rows = self.rows_in_batches(_INCLUDERS, names, own_audience=f"private:{owner}")
+            more = [item for item in self.by_ids({row.prompt_id for row in rows}) if item not in found]
             found |= dict.fromkeys(more)
             names = [item.name for item in more if kind_of(item.name) == "partial"]
         return list(found)
@@ -231,15 +253,10 @@ class Records:
         groups = (
             [(list(ids), items)] if len(items) == 1 else [([number], some) for number, some in ids.items()]
         )
-        query = sa.select(versions.c.prompt_id, versions.c.number, column).where(
-            versions.c.tenant == self.tenant
-        )
         return {
             VersionId(item_id, number): value
             for numbers, some in groups
-            for item_id, number, value in in_batches(
-                self.tx, query.where(versions.c.number.in_(numbers)), versions.c.prompt_id, some
-            )
+            for item_id, number, value in self.rows_in_batches(_versions_with(column), some, numbers=numbers)
         }
 
     def uses_of(self, items: Iterable[Item]) -> dict[VersionId, set[str]]:

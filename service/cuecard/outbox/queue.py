@@ -14,6 +14,8 @@ from cuecard.storage.schema import new_id, now
 
 Json = Mapping[str, Any]
 
+_WEBHOOKS = sa.select(webhooks.c.id, webhooks.c.events).where(webhooks.c.tenant == sa.bindparam("tenant"))
+
 
 class Event(StrEnum):
     PROPOSAL_OPENED = "proposal.opened"
@@ -42,7 +44,7 @@ def announce(tx: Transaction, tenant: str, event: Event, payloads: Callable[[], 
     A payload has `summary` in plain words, the `path` of its console page, and the event's own fields. It
     must never hold a private prompt's name, an argument or an attribute's value.
     """
-    hooks = tx.execute(sa.select(webhooks.c.id, webhooks.c.events).where(webhooks.c.tenant == tenant))
+    hooks = tx.execute(_WEBHOOKS, {"tenant": tenant})
     if ids := [id for id, events in hooks if not events or event in events]:
         rows = ({"webhook_id": id, "kind": event, "payload": each} for each in payloads() for id in ids)
         enqueue(tx, tenant, rows)

@@ -6,9 +6,11 @@ from cuecard.settings import DEFAULT_PORT, Settings
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import install
 
+_FACT = sa.select(install.c.value).where(install.c.name == sa.bindparam("name"))
+
 
 def fact(tx: Transaction, name: str) -> str | None:
-    return tx.execute(sa.select(install.c.value).where(install.c.name == name)).scalar()
+    return tx.execute(_FACT, {"name": name}).scalar()
 
 
 def record_fact(tx: Transaction, name: str, value: str) -> None:

@@ -11,6 +11,16 @@ from cuecard.storage.schema import changes, tenants
 # A worker that falls more revisions behind than this drops all that it has cached for the tenant.
 KEPT_REVISIONS = 200
 
+_RAISE = (
+    tenants.update()
+    .where(tenants.c.slug == sa.bindparam("tenant"))
+    .values(revision=tenants.c.revision + 1)
+    .returning(tenants.c.revision)
+)
+_FORGET = changes.delete().where(
+    changes.c.tenant == sa.bindparam("tenant"), changes.c.revision <= sa.bindparam("newest")
+)
+
 
 class Topic(StrEnum):
     TENANT = "tenant"  # anything at all may have changed
@@ -33,21 +43,13 @@ class Invalidation:
 
 
 def record(connection: sa.Connection, change: Invalidation) -> None:
-    revision = connection.scalar(
-        tenants.update()
-        .where(tenants.c.slug == change.tenant)
-        .values(revision=tenants.c.revision + 1)
-        .returning(tenants.c.revision)
-    )
+    revision = connection.scalar(_RAISE, {"tenant": change.tenant})
     if revision is None:  # the change deleted the tenant
         return
     topics = {topic: sorted(keys) for topic, keys in change.topics.items()}
     connection.execute(changes.insert(), {"tenant": change.tenant, "revision": revision, "topics": topics})
-    connection.execute(
-        changes.delete().where(
-            changes.c.tenant == change.tenant, changes.c.revision <= revision - KEPT_REVISIONS
-        )
-    )
+    if revision > KEPT_REVISIONS:
+        connection.execute(_FORGET, {"tenant": change.tenant, "newest": revision - KEPT_REVISIONS})
 
 
 def between(connection: sa.Connection, tenant: str, seen: int, current: int) -> Invalidation:

@@ -18,6 +18,8 @@ from cuecard.tokens.vault import Vault
 
 ALGORITHM = "ES256"
 
+_ALL = sa.select(signing_keys).order_by(signing_keys.c.created_at.desc())
+
 
 @dataclass(frozen=True)
 class SigningKey:
@@ -64,8 +66,7 @@ def remove_key(tx: Transaction, vault: Vault, key_id: str) -> None:
 
 def load_keys(tx: Transaction, vault: Vault, key_id: str | None = None) -> list[SigningKey]:
     """Return the signing keys, newest first."""
-    query = sa.select(signing_keys).order_by(signing_keys.c.created_at.desc())
-    rows = tx.execute(query if key_id is None else query.where(signing_keys.c.id == key_id))
+    rows = tx.execute(_ALL if key_id is None else _ALL.where(signing_keys.c.id == key_id))
     return [
         SigningKey(
             row.id, ec.derive_private_key(int(vault.unseal(row.sealed), 16), ec.SECP256R1()), row.created_at

@@ -12,6 +12,12 @@ from cuecard.library.states import NAME
 from cuecard.library.tables import approvals, decisions, proposals, vetted
 from cuecard.prompts import builtins
 
+_HELD = (
+    sa.select(approvals, decisions.c.user_id, sa.func.json_array_length(proposals.c.subjects).label("size"))
+    .select_from(approvals.join(proposals).join(decisions))
+    .where(approvals.c.tenant == sa.bindparam("tenant"))
+)
+
 
 def needs_review(records: Records, transitions: Sequence[Transition]) -> bool:
     """Whether a change must be approved first.
@@ -78,14 +84,7 @@ class HeldApprovals:
     def __init__(self, records: Records, transitions: Sequence[Transition]) -> None:
         self._given = {(each.item.id, v, key) for each in transitions for key, v in each.given.items()}
         usable = {(item, version, wider) for item, version, key in self._given for wider in containing(key)}
-        query = (
-            sa.select(
-                approvals, decisions.c.user_id, sa.func.json_array_length(proposals.c.subjects).label("size")
-            )
-            .select_from(approvals.join(proposals).join(decisions))
-            .where(approvals.c.tenant == records.tenant)
-        )
-        rows = records.tx.execute(query).all() if usable else []
+        rows = records.tx.execute(_HELD, {"tenant": records.tenant}).all() if usable else []
         self._rows = [row for row in rows if _release(row) in usable]
 
     @property

@@ -19,6 +19,13 @@ from cuecard.library.visibility import is_closed_to, may_read, readable_release
 from cuecard.prompts import kind_of
 
 _MOST_SHOWN = 60
+_LIVE = sa.select(sa.func.count()).where(
+    prompts.c.tenant == sa.bindparam("tenant"),
+    prompts.c.kind == sa.bindparam("kind"),
+    prompts.c.archived_at.is_(None),
+)
+_LIVE_SHARED = _LIVE.where(prompts.c.owner_id.is_(None))
+_LIVE_PRIVATE = _LIVE.where(prompts.c.owner_id == sa.bindparam("owner"))
 
 
 def archived_error(item: Item) -> Conflict:
@@ -97,13 +104,9 @@ def refuse_too_many(plan: Plan) -> None:
         was_live = not (each.is_new or each.before.archived)
         growth[each.item.owner, kind_of(each.item.name)] += (not each.after.archived) - was_live
     for (owner, kind), more in (+growth).items():
-        live = sa.select(sa.func.count()).where(
-            prompts.c.tenant == plan.records.tenant,
-            prompts.c.owner_id == owner,
-            prompts.c.kind == kind,
-            prompts.c.archived_at.is_(None),
-        )
+        counted = {"tenant": plan.records.tenant, "owner": owner, "kind": kind}
+        live = plan.records.tx.execute(_LIVE_PRIVATE if owner else _LIVE_SHARED, counted).scalar_one()
         limit = limits.PRIVATE_PROMPTS_PER_PERSON if owner else limits.PROMPTS_PER_TENANT
-        if plan.records.tx.execute(live).scalar_one() + more > limit:
+        if live + more > limit:
             what = f"private {kind}s a person" if owner else f"{kind}s a tenant"
             raise TooLarge(f"This would pass the limit of {limit:,} {what}")

@@ -16,6 +16,10 @@ from cuecard.storage.revisions import Topic
 from cuecard.storage.schema import now
 from cuecard.tokens.handovers import record_use
 
+_LAPSES_AT = sa.select(sa.func.max(identities.c.lapses_at)).where(
+    identities.c.tenant == sa.bindparam("tenant"), identities.c.user_id == sa.bindparam("user")
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Identity:
@@ -31,8 +35,7 @@ def linked_user_id(tx: Transaction, identity: Identity) -> str | None:
 
 def lapses_at(tx: Transaction, tenant: str, user_id: str) -> datetime | None:
     """Return when a person's credentials stop working, unless they use company sign-in again before then."""
-    query = sa.select(sa.func.max(identities.c.lapses_at)).filter_by(tenant=tenant, user_id=user_id)
-    return tx.execute(query).scalar()
+    return tx.execute(_LAPSES_AT, {"tenant": tenant, "user": user_id}).scalar()
 
 
 def has_lapsed(tx: Transaction, tenant: str, user_id: str) -> bool:

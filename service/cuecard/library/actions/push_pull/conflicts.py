@@ -16,11 +16,16 @@ from cuecard.library.bases import base_key
 from cuecard.library.changes.log import logs_of
 from cuecard.library.changes.refusals import overwrite
 from cuecard.library.changes.steps import Outcome, Step
-from cuecard.library.records import Item, Records, Release, in_batches
+from cuecard.library.records import BATCH, TENANT, Item, Records, Release, in_batches
 from cuecard.library.tables import former_names, prompts, versions
 from cuecard.library.visibility import readable_release
 
 _MOST_DIFFS = 20
+_RENAMED = (
+    sa.select(prompts.c.owner_id, former_names.c.name, prompts.c.name)
+    .join_from(former_names, prompts)
+    .where(former_names.c.tenant == TENANT, prompts.c.archived_at.is_(None), former_names.c.name.in_(BATCH))
+)
 
 
 class _Marks(NamedTuple):
@@ -137,12 +142,7 @@ class PushedFolder:
         """A file under a former name would take that name from the prompt that still answers to it."""
         records = self.records
         new = {step.key: step.file for step in steps if step.file and records.items[step.key] is None}
-        query = (
-            sa.select(prompts.c.owner_id, former_names.c.name, prompts.c.name)
-            .join_from(former_names, prompts)
-            .where(former_names.c.tenant == records.tenant, prompts.c.archived_at.is_(None))
-        )
-        for owner, old, name in in_batches(records.tx, query, former_names.c.name, {name for _, name in new}):
+        for owner, old, name in records.rows_in_batches(_RENAMED, {name for _, name in new}):
             if (owner, old) in new and (owner or sees_library(self.caller)):
                 yield Problem(f"{old} was renamed to {name}. Rename the file.", new[owner, old].path)
 

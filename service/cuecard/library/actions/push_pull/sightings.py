@@ -8,9 +8,13 @@ from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 
-from cuecard.library.records import Records, in_batches
+from cuecard.library.records import BATCH, TENANT, Records
 from cuecard.library.tables import changes, sightings
 from cuecard.storage.bulk import insert_many
+
+_REMEMBERED = sa.select(sightings.c.digest, sightings.c.number).where(
+    sightings.c.tenant == TENANT, sightings.c.digest.in_(BATCH)
+)
 
 
 def digest(*facts: object) -> str:
@@ -19,8 +23,7 @@ def digest(*facts: object) -> str:
 
 def recall(records: Records, digests: Iterable[str]) -> dict[str, int | None]:
     """Return those of these digests that are remembered, each with its number."""
-    query = sa.select(sightings.c.digest, sightings.c.number).where(sightings.c.tenant == records.tenant)
-    return {row.digest: row.number for row in in_batches(records.tx, query, sightings.c.digest, set(digests))}
+    return {row.digest: row.number for row in records.rows_in_batches(_REMEMBERED, set(digests))}
 
 
 def remember(records: Records, numbers: Mapping[str, int | None]) -> None:
