@@ -10,7 +10,9 @@ from cuecard.accounts.directory import get_user
 from cuecard.accounts.service_accounts import add_service_account
 from cuecard.accounts.tenants import update_tenant
 from cuecard.accounts.users import Edit
+from cuecard.library.actions.browse import describe
 from cuecard.outbox.queue import record_mail
+from cuecard.reports.copies import Copy, record_copies
 from cuecard.reports.period import Period
 from cuecard.reports.storing import store
 from cuecard.sign_in.sessions import SESSIONS
@@ -94,6 +96,7 @@ PAGES = {
     "unused": "/insights/unused",
     "on-disk": "/insights/on-disk",
     "holders": "/insights/on-disk/customer-reply",
+    "skill-holders": "/insights/on-disk/release-notes",
     "audit": "/audit",
     "people": "/people",
     "person": f"/people/person?person={MEMBER}",
@@ -211,6 +214,8 @@ def furnish(site, mark=""):
         "scripts/merged" + (mark and "' zz=1 ") + ".sh": "git log --merges\n",
     }
     publish(site, tokens[ADMIN], skill)
+    with site.acting(MEMBER) as (member, tx):
+        record_copies(member, tx, "laptop", [Copy(describe(member, tx, "release-notes").id, 1, edited=True)])
     call(
         EDITOR,
         "/push",

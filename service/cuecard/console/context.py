@@ -40,10 +40,12 @@ def from_htmx(request: Request) -> bool:
 
 def arrive(request: Request, response: Response, news: str) -> Response:
     """Make a redirect one that htmx follows with the whole page, where `news` is then shown once."""
+    quoted = quote(news[:600], safe="")
     if from_htmx(request):
         response.status_code = 200
         response.headers["HX-Redirect"] = response.headers["location"]
-    response.set_cookie(_NEWS, quote(news[:600], safe=""), 60, httponly=True, samesite="lax")
+        response.headers["Cuecard-News"] = quoted  # for a page that stays, to keep unsaved text
+    response.set_cookie(_NEWS, quoted, 60, httponly=True, samesite="lax")
     return response
 
 

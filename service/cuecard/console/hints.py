@@ -32,13 +32,18 @@ HINTS: Hints = {
     "email_taken": "{email} already has an account here",
     "last_admin": "That would leave your organisation with no admin. Make someone else an admin first",
     "no_email_column": "{message}. Choose Email for one below",
+    "no_team": "There is no team {team} any more. It may have been renamed",
     "no_user": "There is nobody here with the email {email}",
     "no_user_turn": "It ends with the assistant's reply, which leaves the model nothing to answer",
     "not_a_role": "{message}. For job titles, choose another meaning for the column",
     "plan_changed": "{message}. Preview it again",
     "private_archived": "{message}. Restore it first",
+    "proposal_state": "{message}, so nothing was done. Reload the page",
     "python_prompt": "{message}. Run it in your app",
-    "stale": "This has changed since you opened it. Reload the page, and repeat your edit",
+    "stale": (
+        "Nothing was done, because this has changed since you opened it. "
+        "Reload the page, after copying anything that you typed"
+    ),
     "states_disagree": "{message}. Leave one of the columns out",
     "unknown_state": "{message}, or choose another meaning for the column",
 }
@@ -66,6 +71,7 @@ FORM_HINTS: Hints = {
 IMPORT_HINTS: Hints = {
     **HINTS,
     "archived": "{message}. Give this another name, or restore that one first",
+    "no_team": "{message}",
     "private_archived": "{message}. Give this another name, or restore that one first",
     "unknown_format": "Its format is not known from its name. Choose one under What they are",
 }

@@ -160,7 +160,8 @@ class Groups:
         if team := self._teams.get(fields.fold(audience.name)):
             return _team_group(team)
         hint = nearest(audience.name, self._teams) or " Put someone in it first."
-        raise Invalid(f"There is no team {quoted(audience.name)}.{hint}")
+        team_name = quoted(audience.name)
+        raise Invalid(f"There is no team {team_name}.{hint}", code="no_team", team=team_name)
 
     @cached_property
     def _teams(self) -> dict[str, Team]:

@@ -13,6 +13,7 @@ from cuecard.library.actions import Intent, Result, edit
 from cuecard.prompts import kind_of, path_for
 from cuecard.prompts.parsing.file import normalise
 from cuecard.prompts.parsing.form import Outline, Question, outline_of, with_outline
+from cuecard.skills.version import is_skill_source
 from cuecard.storage.database import Transaction
 from cuecard.web.pages import field
 
@@ -44,6 +45,8 @@ class EditorForm:
         )
 
     def compared(self, ctx: PageContext, tx: Transaction, old: str) -> Mapping[str, Any]:
+        if is_skill_source(old):
+            return {"diff": None, "replaces_skill": True}
         return {"diff": side_by_side(old, self.source) if old else None}
 
     def wording(self, problem: Problem) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from cuecard.console.context import PageContext
 from cuecard.console.library.audience_menu import usual_audience
-from cuecard.errors import Conflict, NotFound
+from cuecard.errors import Conflict, Invalid, NotFound
 from cuecard.library.actions import edit as editing
 from cuecard.library.actions.browse import describe
 from cuecard.library.actions.edit import ItemText
@@ -59,6 +59,10 @@ def released(ctx: PageContext, tx: Transaction, name: str, audience: str) -> Ite
         found = editing.read_source(ctx.caller, tx, name, audience)
     except NotFound:
         return None
+    except Invalid as error:
+        if error.code != "no_team":
+            raise
+        return None  # it was renamed or deleted while the editor was open
     return replace(found, source=with_fields(found.source, audience=None))
 
 

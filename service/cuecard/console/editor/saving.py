@@ -10,8 +10,9 @@ from starlette.responses import Response
 from cuecard.accounts.permissions import Permission
 from cuecard.console.context import PageContext
 from cuecard.console.editor.opening import base_of, read_base, released
+from cuecard.console.library.audience_menu import team_names
 from cuecard.console.words import prompt_link
-from cuecard.errors import Conflict, Forbidden, Invalid, Problem
+from cuecard.errors import Conflict, CuecardError, Forbidden, Invalid, Problem
 from cuecard.library.actions import Intent, PlanChanged, Result, StaleEdit
 from cuecard.library.actions.history import last_change
 from cuecard.library.actions.impact import assess
@@ -69,10 +70,12 @@ class Saving:
         origin, opened = read_base(ctx.text("base"))
         bases = map(read_base, [ctx.text("base"), *ctx.texts("seen")])
         seen = {audience.casefold(): fingerprint for audience, fingerprint in bases}
-        if opened:  # it may have been renamed since
+        if opened:  # the item or its team may have been renamed since
             with ctx.read() as tx:
                 if current := released(ctx, tx, draft.name, origin):
                     draft = draft.named(current.name)
+                elif origin.startswith("team:"):
+                    opened = ""  # the team has nothing to move
         moved = opened and origin.casefold() != draft.audience.casefold()
         return cls(ctx, draft, seen, origin if moved else None)
 
@@ -97,6 +100,8 @@ class Saving:
             return self._conflict(self.draft.audience)
         except PlanChanged:
             return self._confirmation(self._publish(Intent(dry_run=True), move_from), again=True)
+        except (Conflict, Invalid) as error:
+            return self._way_out(error)
         if result.dry_run:
             return self._confirmation(result)
         return ctx.changed(result, prompt_link(self.draft.name, self.draft.audience == "me"))
@@ -104,6 +109,23 @@ class Saving:
     def _publish(self, intent: Intent, move_from: str | None) -> Result:
         with problems_as_seen(self.draft, "It cannot be saved yet"):
             return self.draft.publish(self.ctx, intent, self._seen(self.draft.audience), move_from)
+
+    def _way_out(self, error: CuecardError) -> Response:
+        """Say how to save a draft whose team or name can no longer be used. Raise any other error."""
+        ctx, name = self.ctx, self.draft.name
+        if error.code == "no_team":
+            with ctx.read() as tx:
+                teams = team_names(ctx, tx)
+            return self._piece("editor_no_team", error.status, teams=teams)
+        if error.code not in ("archived", "private_archived"):
+            raise error
+        if ctx.text("new"):
+            raise Conflict(f"There is an archived {name}, which keeps its name. Choose another")
+        who = "Restore it in another tab" if self._may_restore() else "Ask an editor to restore it"
+        raise Conflict(f"{name} is archived, so nothing was saved. {who}, then save again here")
+
+    def _may_restore(self) -> bool:
+        return self.draft.audience == "me" or self.ctx.caller.may(Permission.RELEASE)
 
     def _seen(self, audience: str) -> str:
         return self.seen.get(audience.casefold(), "")

@@ -52,8 +52,23 @@ on("keydown", "body", (_, event) => {
 // A preview or a refusal is about the form as it was, so it goes when the form changes.
 on("input", "form", (form, event) => {
   if (event.target.closest(".outcome, .preview")) return;
+  if (event.target.closest(".audience") && form.querySelector("[data-for-audience]")) return;
   for (const outcome of form.querySelectorAll(".outcome:not(:has([data-keep]))")) outcome.replaceChildren();
 });
+
+// A preview that has been typed into is redrawn for a new audience instead, with what was typed.
+on("change", ".audience", (menu, { target: { form } }) => {
+  const isWhole = !menu.querySelector("[value=user]:checked") || form.elements.audience_email.value;
+  if (isWhole && form.querySelector("[data-for-audience]")) form.requestSubmit();
+});
+
+// The forms that hold work which leaving the page would lose: a text, or any edit of a record.
+const unsaved = new Set();
+on("input", "form:has(> .outcome)", (form, { target }) => {
+  if (form.id !== "editor" && (target.matches("textarea") || form.querySelector(":scope > [name=seen]"))) unsaved.add(form);
+});
+on("reset", "form", (form) => unsaved.delete(form));
+addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 
 // Until the new answers are filled in, the button would copy the old ones.
 on("input", "#answers", () => document.querySelector(".conversation [data-copy]")?.toggleAttribute("disabled", true));
@@ -66,24 +81,54 @@ on("change", ".drop", (zone, { target }) => {
 on("dragenter", ".drop", (zone) => zone.classList.add("over"));
 for (const type of ["dragleave", "drop"]) on(type, ".drop", (zone) => zone.classList.remove("over"));
 
-function warn(text) {
-  const alert = Object.assign(document.createElement("p"), { className: "alert error", role: "alert", textContent: text });
-  document.getElementById("expired").replaceChildren(alert);
+const alertOf = (text, kind) => Object.assign(document.createElement("p"), { className: `alert ${kind}`, role: "alert", textContent: text });
+const warn = (text) => document.getElementById("expired").replaceChildren(alertOf(text, "error"));
+
+// A form that succeeds leads to a new page, unless that would lose what is typed in another form.
+function follow(event) {
+  const { sourceElement, response, target } = event.detail.ctx;
+  unsaved.delete(sourceElement.closest("form"));
+  document.body.inert = !unsaved.size;
+  if (!unsaved.size) return;
+  event.preventDefault();
+  const news = decodeURIComponent(response.headers.get("cuecard-news"));
+  target.replaceChildren(alertOf(`${news} The page does not show that yet, as it holds something else that you have not saved.`, "warning"));
 }
 
-// Only our own pieces are swapped in. The outer layers of the server, and proxies, answer in other forms.
 document.addEventListener("htmx:after:request", (event) => {
-  const { response, text } = event.detail.ctx;
+  const { response, text, target, hx } = event.detail.ctx;
   const type = response.headers.get("content-type") ?? "";
-  if (event.detail.ctx.hx.redirect) {
-    document.body.inert = true;
+  if (hx.redirect) {
+    follow(event);
   } else if (response.status < 400) {
     document.getElementById("expired").replaceChildren();
   } else if (!type.includes("html") || /^\s*<(!doctype|html)/i.test(text)) {
+    // Only our own pieces are swapped in. The outer layers of the server, and proxies, answer in other forms.
     event.preventDefault();
     const cause = type.includes("problem+json") ? JSON.parse(text).detail : `The server answered ${response.status}`;
     warn(`${cause}. What you typed is still here.`);
+  } else if (hx.reselect && !hx.retarget && target.matches(".outcome:has(input:not([type=hidden]))")) {
+    // A refusal goes above a preview that has fields, and not in its place.
+    target.querySelector(":scope > .alert.error")?.remove();
+    hx.reswap = "afterbegin";
   }
+});
+
+// A button loses the focus when it is disabled for a request, or replaced by the answer. The focus then goes
+// back to it, or else to the answer, or else to the nearest thing around it that is left.
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  ctx.focusOrder = [];
+  for (let each = document.activeElement; each?.closest("main"); each = each.parentElement) ctx.focusOrder.push(each);
+  if (ctx.focusOrder.length && ctx.target.matches(".outcome")) ctx.focusOrder.splice(1, 0, ctx.target);
+});
+document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+  // htmx enables the buttons again just after this event.
+  queueMicrotask(() => {
+    if (document.activeElement !== document.body && document.activeElement.checkVisibility({ visibilityProperty: true })) return;
+    const next = ctx.focusOrder?.find((each) => each.checkVisibility({ visibilityProperty: true }));
+    if (next?.tabIndex < 0) next.tabIndex = -1;
+    next?.focus({ preventScroll: true });
+  });
 });
 document.addEventListener("htmx:error", () => warn("Cuecard cannot be reached. What you typed is still here, so try again."));
 

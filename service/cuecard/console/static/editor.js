@@ -4,7 +4,7 @@ const editor = document.getElementById("editor");
 const box = () => document.getElementById("text");
 const TAG = /(\{\{.*?\}\}|\{%.*?%\}|^--- (?:user|assistant).*---$)/;
 const MOST_MARKED = 2000; // characters in a line; an embedded image is one long line
-let unsaved = false;
+let message = ""; // what was typed under "What changed", kept while the text is edited further
 
 function drawLines() {
   const wrong = new Set([...editor.querySelectorAll("[data-line]")].map((button) => Number(button.dataset.line)));
@@ -24,8 +24,9 @@ const nameFrom = (title) =>
   title.normalize("NFKD").toUpperCase().toLowerCase().replace(/[\p{M}'’]/gu, "").replace(/[^a-z0-9]+/g, "-").slice(0, 60).replace(/^-|-$/g, "");
 
 editor.addEventListener("input", ({ target }) => {
+  if (target.name === "message") message = target.value;
   if (target.closest(".outcome") || target.matches("[name=person], [data-narrow]")) return;
-  unsaved ||= !target.closest(".preview");
+  if (!target.closest(".preview")) unsaved.add(editor);
   const name = editor.querySelector("[name=name][required]");
   if (target === name) name.dataset.chosen = "";
   if (name && target.name === "title" && !("chosen" in name.dataset)) name.value = nameFrom(target.value);
@@ -80,16 +81,15 @@ on("click", "[data-line]", (button) => {
   editor.querySelector(".mirror").children[lines.length - 1].scrollIntoView({ block: "nearest" });
 });
 
-document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
-  if (ctx.hx.redirect) unsaved = false;
-});
-
 document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
   drawLines();
   if (ctx.request.action === "/editor/view") editor.dispatchEvent(new Event("edited"));
   if (/skill\/(open|files)$/.test(ctx.request.action)) placeFiles();
-  if (ctx.request.action.endsWith("/save")) editor.querySelector("[name=message]")?.focus({ preventScroll: true });
+  const field = ctx.request.action.endsWith("/save") && editor.querySelector("[name=message]");
+  if (field) {
+    field.value = message;
+    field.focus({ preventScroll: true });
+  }
 });
 
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 drawLines();

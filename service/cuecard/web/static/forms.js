@@ -21,6 +21,13 @@ addEventListener("submit", (event) => {
   setTimeout(() => (form.ariaBusy = null), 15_000);
 });
 
+// A screen reader does not announce an error that is there when the page loads, so the focused field names it.
+const refusal = document.querySelector(".solo [role=alert]");
+if (refusal) {
+  refusal.id = "refusal";
+  document.querySelector("[autofocus]")?.setAttribute("aria-describedby", refusal.id);
+}
+
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
