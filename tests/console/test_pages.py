@@ -202,7 +202,7 @@ def test_a_rollback_from_an_old_page_does_not_go_back_twice(site, admin):
         site.push(token, {"reply.md": text})
     url = rollback_url(admin, "reply")
     news(admin.post(url))
-    assert "already been rolled back" in words(admin.post(url), 409)
+    assert "Its latest change was by you" in words(admin.post(url), 409)
     assert site.text("reply", token) == "2"
 
 

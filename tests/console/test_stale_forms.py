@@ -2,7 +2,10 @@
 
 import html
 import re
+from urllib.parse import unquote
 
+from cuecard.console.settings.webhooks import GROUPS
+from tests.console.acme import ADMIN, EDITOR, MEMBER, furnish
 from tests.oauth.flow import add_person, words
 
 ADA, SAM = "ada@acme.example", "sam@acme.example"
@@ -21,6 +24,7 @@ def test_the_second_of_two_tabs_is_refused(site, visit):
     add_person(site, ADA)
     site.person(SAM, teams=["Sales"])
     admin, provider = visit(ADA), {"issuer": "https://id.example", "client_id": "a", "passwords": "yes"}
+    model = {"name": "a", "key": "k", "max_tokens": "100", "daily_tokens": "1000"}
     for page, edits, stale_too, first, second in [
         (
             "/settings",
@@ -31,6 +35,8 @@ def test_the_second_of_two_tabs_is_refused(site, visit):
         ),
         ("/settings/sign-in", "/sign-in", [], provider, provider | {"client_id": "b"}),
         ("/settings/sign-in", "/sign-in", ["/remove"], provider | {"label": "Okta"}, provider),
+        ("/settings/model", "/model", [], model, model | {"name": "b"}),
+        ("/settings/model", "/model", ["/remove"], model | {"name": "c"}, model),
         ("/teams", "/rename", ["/delete"], {"name": "Billing"}, {"name": "Support"}),
         (f"/people/person?person={SAM}", "/person", [], {"role": "editor"}, {"name": "Sam"}),
     ]:
@@ -50,3 +56,55 @@ def test_a_button_does_not_act_on_whoever_has_the_address_now(site, visit):
     admin.post("/people/person", data={"person": SAM, "email": "samuel@acme.example"})
     site.person(SAM)
     assert [admin.post(url).status_code for url in buttons] == [409, 409]
+
+
+def test_a_second_press_says_what_happened_in_the_consoles_words(site, visit):
+    furnish(site)
+    admin, editor = visit(ADMIN), visit(EDITOR)
+    history = "/library/customer-reply/history"
+    buttons = [form_on(admin, history, ending)[0] for ending in ("/rollback", "/withdraw", "/archive")]
+    assert editor.post(buttons[0]).is_success
+    for url in buttons:
+        said = words(admin.post(url))
+        assert f"was by {EDITOR}, just now: Everyone else at Acme gets version 1" in said, url
+
+    assert "for everyone at Acme: There is no snippet" in words(admin.post("/library/_house-style/archive"))
+
+    admin.post("/library/weekly-update/archive")
+    assert "It cannot be approved as it is. weekly-update is archived." in words(admin.get("/review/2"))
+    assert unquote(visit(MEMBER).post("/review/2/reject").cookies["cuecard-news"]).startswith("Withdrawn")
+    assert "has been withdrawn by its author, so nothing was done" in words(admin.post("/review/2/approve"))
+
+    new = {"kind": "prompt", "new": "yes", "text": "Hello", "audience": "members"}
+    assert "Choose another" in words(admin.post("/editor/save", data=new | {"name": "old-pitch"}))
+    assert "live now is a skill" in words(admin.post("/editor/save", data=new | {"name": "release-notes"}))
+
+
+def test_an_import_of_people_does_only_what_its_preview_showed(site, visit):
+    admin, file = visit(ADA, role="admin"), {"files": ("staff.csv", f"Email,Name\n{SAM},Sam\n")}
+
+    def confirm(preview):
+        seen = re.search(r'name="seen" value="(\w+)"', preview.text)[1]
+        return admin.post("/people/import", files=file, data={"confirmed": "yes", "seen": seen})
+
+    preview = admin.post("/people/import", files=file)
+    site.person(SAM, name="Samuel")
+    again = confirm(preview)
+    assert "Nothing was imported" in words(again) and "1 updated" in words(again)
+    assert "Samuel" in admin.get("/people").text
+    assert "updated 1" in unquote(confirm(again).cookies["cuecard-news"])
+
+
+def test_an_admin_who_steps_down_is_led_to_a_page_that_is_open_to_them(site, visit):
+    add_person(site, ADA)
+    add_person(site, SAM, role="admin")
+    sam = visit(SAM)
+    saved = sam.post("/people/person", data={"person": SAM, "role": "editor"})
+    assert sam.get(saved.headers["hx-redirect"]).is_success
+
+
+def test_a_new_webhook_is_listed_with_whatever_it_is_sent(site, visit):
+    admin = visit(ADA, role="admin")
+    for number, group in enumerate(GROUPS, 1):
+        added = admin.post("/settings/webhooks", data={"url": f"https://127.0.0.1/{group}", "event": group})
+        assert len(re.findall(r"Signed JSON for \w", words(added))) == number, group

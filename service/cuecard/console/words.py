@@ -70,7 +70,11 @@ class Words:
         return "just now"
 
     def problem(self, problem: Problem) -> str:
-        return self.sentence(problem.worded(TEXT_HINTS).message)
+        message = problem.worded(TEXT_HINTS).message
+        if audiences := problem.facts.get("audiences", "").splitlines():
+            plain = " and ".join(map(self.who, audiences))
+            message = message.replace(f" for {' and '.join(audiences)}: ", f" for {plain}: ", 1)
+        return self.sentence(message)
 
     def place(self, problem: Problem) -> str:
         """Say where a problem is: in a prompt or snippet, by its name, or in a skill's file."""

@@ -46,5 +46,7 @@ def test(ctx: PageContext) -> Response:
 
 def remove(ctx: PageContext) -> Response:
     with ctx.write() as tx:
+        if before := read_model(ctx.caller, tx):
+            ctx.require_unchanged(before.settings)
         remove_model(ctx.caller, tx)
     return ctx.done(PAGE, "The model and its key are removed.")

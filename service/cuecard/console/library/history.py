@@ -1,12 +1,13 @@
 """A prompt's versions and changes, and each way to change who gets which."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from starlette.responses import Response
 
 from cuecard.accounts.permissions import Caller
-from cuecard.conflicts import fingerprint
+from cuecard.conflicts import StaleRecord, fingerprint
 from cuecard.console.context import PageContext
 from cuecard.console.editor.form import full_name
 from cuecard.console.evaluation.comparing import case_count
@@ -16,6 +17,7 @@ from cuecard.console.library.diffs import side_by_side
 from cuecard.console.library.prompt import look_up, standing
 from cuecard.console.review.skill_changes import SkillChanges
 from cuecard.console.words import prompt_link
+from cuecard.errors import Conflict, Forbidden, NotFound
 from cuecard.library.actions import Intent, Result, skills
 from cuecard.library.actions import release as releasing
 from cuecard.library.actions import rollback as reversing
@@ -140,13 +142,24 @@ def _unless_stale(ctx: PageContext, action: Callable[..., Result]) -> Callable[.
     """Wrap an action so that it is refused if who gets what has changed since the page was drawn."""
 
     def checked(caller: Caller, tx: Transaction, intent: Intent, **arguments: Any) -> Result:
-        before = standing(ctx, tx)
-        # The action's own refusal says more, so it comes first. Raising later undoes the transaction.
-        result = action(caller, tx, intent, **arguments)
-        ctx.require_unchanged(before)
-        return result
+        try:
+            ctx.require_unchanged(standing(ctx, tx))
+        except StaleRecord:
+            cause = "Nothing was done, because this has changed since you opened the page."
+            raise Conflict(f"{cause}{_latest_change(ctx, tx)} Reload the page") from None
+        return action(caller, tx, intent, **arguments)
 
     return checked
+
+
+def _latest_change(ctx: PageContext, tx: Transaction) -> str:
+    """Say who changed the item last and how, if the caller may read its history."""
+    with suppress(NotFound, Forbidden):
+        changes = list_changes(ctx.caller, tx, ctx.text("name"), Window(limit=1), bool(ctx.text("private")))
+        for last in changes.items:
+            author = "you" if last.author == ctx.user.email else last.author or "the operator"
+            return f" Its latest change was by {author}, {ctx.say.ago(last.created_at)}: {last.summary}"
+    return ""
 
 
 def _compare(ctx: PageContext, tx: Transaction, values: dict[str, str] | None) -> Comparison:

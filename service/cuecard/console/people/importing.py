@@ -8,6 +8,7 @@ from cuecard.accounts.importing.columns import Column, UnclearColumns
 from cuecard.accounts.importing.plan import attributes_in_use, import_people
 from cuecard.accounts.importing.reading import read_people
 from cuecard.accounts.permissions import Permission
+from cuecard.conflicts import fingerprint
 from cuecard.console.context import PageContext
 from cuecard.console.hints import HINTS
 from cuecard.errors import Conflict, Invalid
@@ -36,15 +37,17 @@ def take(ctx: PageContext) -> Response:
         roster = read_people(data, mapping)
         columns = roster.columns
         with ctx.write() if confirmed else ctx.read() as tx:
-            plan = import_people(ctx.caller, tx, roster, dry_run=not confirmed, enable=enable)
+            plan = import_people(ctx.caller, tx, roster, dry_run=True, enable=enable)
+            if confirmed and ctx.text("seen") in ("", fingerprint(plan)):
+                plan = import_people(ctx.caller, tx, roster, enable=enable)
     except (Invalid, Conflict) as error:  # another meaning for a column may mend it
         columns = error.columns if isinstance(error, UnclearColumns) else columns
         with ctx.read() as tx:
             in_use = attributes_in_use(ctx.caller, tx, columns)
         columns = [column.settled(in_use) for column in columns]
         return ctx.piece(PREVIEW, error.status, plan=None, error=error.worded(HINTS), columns=columns, **form)
-    if not confirmed:
-        return ctx.piece(PREVIEW, plan=plan, columns=plan.columns, **form)
+    if not plan.applied:
+        return ctx.piece(PREVIEW, plan=plan, columns=plan.columns, again=confirmed, **form)
     news = f"Added {ctx.say.count(plan.added, 'person')} and updated {plan.changed:,}."
     if plan.added:
         news += " New people use company sign-in, or an invitation link from their page."

@@ -86,6 +86,8 @@ def save(ctx: PageContext) -> Response:
         edit = Edit(name, role, _teams(ctx), zone, attributes, email=email, about=about, language=language)
         person = update_user(ctx.caller, tx, before.email, edit)
     moved = " Any link that was sent to the old address no longer works." * (person.email != before.email)
+    if person.id == ctx.user.id and person.role != Role.ADMIN:  # so this page is no longer open to them
+        return ctx.done("/account", f"Saved. You are no longer an admin.{moved}")
     return ctx.done(_page_of(person), f"Saved.{moved}")
 
 

@@ -81,7 +81,8 @@ def release(ctx: PageContext) -> Response:
 def reject(ctx: PageContext) -> Response:
     with ctx.write() as tx:
         proposal = review.reject(ctx.caller, tx, _number(ctx), ctx.text("note"))
-    return ctx.done(f"/review/{proposal.number}", "Closed. The library is unchanged.")
+    outcome = "Withdrawn" if proposal.state == State.WITHDRAWN else "Turned down"
+    return ctx.done(f"/review/{proposal.number}", f"{outcome}. The library is unchanged.")
 
 
 def _number(ctx: PageContext) -> int:

@@ -1,5 +1,7 @@
 """Webhooks: adding one, testing it, and seeing and repeating its deliveries."""
 
+from typing import Any
+
 from starlette.responses import Response
 
 from cuecard.console.context import PageContext
@@ -23,12 +25,7 @@ _TOPICS = {
 
 
 def show(ctx: PageContext) -> Response:
-    with ctx.read() as tx:
-        found = webhooks.list_webhooks(ctx.caller, tx)
-        latest = {each.id: webhooks.list_deliveries(ctx.caller, tx, each.id).items[:1] for each in found}
-    return ctx.page(
-        "settings/webhooks", webhooks=found, latest=latest, groups=list(GROUPS.items()), describe=_describe
-    )
+    return ctx.page("settings/webhooks", groups=list(GROUPS.items()), **_list_values(ctx))
 
 
 def add(ctx: PageContext) -> Response:
@@ -39,7 +36,7 @@ def add(ctx: PageContext) -> Response:
         )
         if not events:  # which would mean all of them
             raise Invalid("Choose what to send")
-    return ctx.piece("settings/webhook_added", webhook=webhook, secret=secret)
+    return ctx.piece("settings/webhook_added", webhook=webhook, secret=secret, **_list_values(ctx))
 
 
 def show_webhook(ctx: PageContext) -> Response:
@@ -65,6 +62,13 @@ def remove(ctx: PageContext) -> Response:
     with ctx.write() as tx:
         webhooks.remove_webhook(ctx.caller, tx, ctx.text("webhook_id"))
     return ctx.done(PAGE, "The webhook is removed.")
+
+
+def _list_values(ctx: PageContext) -> dict[str, Any]:
+    with ctx.read() as tx:
+        found = webhooks.list_webhooks(ctx.caller, tx)
+        latest = {each.id: webhooks.list_deliveries(ctx.caller, tx, each.id).items[:1] for each in found}
+    return {"webhooks": found, "latest": latest, "describe": _describe}
 
 
 def _describe(webhook: webhooks.Webhook) -> str:

@@ -158,7 +158,8 @@ def read_proposal(caller: Caller, tx: Transaction, number: int) -> Review:
             summary = [difference_for(caller, records, each).summary for each in plan.shared]
         except Conflict as error:
             known = sees_library(caller) or error.code == "stale_proposal"
-            obstacle = " ".join(str(error).split()) if known else None
+            causes = "; ".join(each.message.rstrip(".") for each in error.problems) or error.message
+            obstacle = causes if known else None
     elif row.change and sees_library(caller):
         shared = [each.item.id for each in proposed if each.item and not each.item.owner]
         query = select_log(records.tenant).where(item_changes.c.change == row.change)

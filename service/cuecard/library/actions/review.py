@@ -14,6 +14,15 @@ from cuecard.library.records import Records, Row
 from cuecard.library.tables import decisions
 from cuecard.storage.database import Transaction
 
+_STANDING = {
+    State.OPEN: "has not been approved yet",
+    State.APPROVED: "has already been approved",
+    State.RELEASED: "has already been approved and carried out",
+    State.REJECTED: "has been turned down",
+    State.WITHDRAWN: "has been withdrawn by its author",
+    State.SUPERSEDED: "has been replaced by a newer one",
+}
+
 
 def assess_proposal(caller: Caller, tx: Transaction, number: int) -> Impact:
     caller.require(Permission.READ_LIBRARY)
@@ -71,7 +80,7 @@ def _carry_out(
 
 def _expect(row: Row, *states: State) -> Row:
     if row.state not in states:
-        raise Conflict(f"Proposal {row.number} is {row.state}, not {' or '.join(states)}")
+        raise Conflict(f"Proposal {row.number} {_STANDING[row.state]}", code="proposal_state")
     return row
 
 

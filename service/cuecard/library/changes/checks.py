@@ -1,7 +1,7 @@
 """Checks and tests every text that a plan would newly put together for some reader."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from cuecard.accounts.permissions import Caller
 from cuecard.errors import Problem
@@ -246,13 +246,12 @@ class Checks:
     def _report(self, item: Item, order: Order, problems: list[Problem], is_direct: bool) -> None:
         """Report each problem once for an item, naming the widest audience that it affects."""
         audiences = order[:1] if item.owner else [*filter(is_narrow, order)] or order[:1]
-        labels = " and ".join(self._records.group(key).label for key in audiences)
+        labels = [self._records.group(key).label for key in audiences]
         is_direct = is_direct or bool(item.owner and any(each.item is item for each in self._own))
         for problem in problems:
             if (item, problem) not in self._reported:
                 self._reported.add((item, problem))
-                lead = f"This would break {item.name} for {labels}: "
-                self.problems.append(problem if is_direct else problem.led_by(lead))
+                self.problems.append(problem if is_direct else _breaking(problem, item.name, labels))
 
     def _cycles(self) -> Iterator[Problem]:
         """Look across all audiences together, since anyone may later be put in any two teams."""
@@ -262,3 +261,9 @@ class Checks:
                 yield Problem(
                     f"{name} and {others[0]} would include each other, for someone in several audiences."
                 )
+
+
+def _breaking(problem: Problem, name: str, audiences: Sequence[str]) -> Problem:
+    """Say whose item a problem would break. The console words the audiences itself, from the facts."""
+    led = problem.led_by(f"This would break {name} for {' and '.join(audiences)}: ")
+    return replace(led, facts={**led.facts, "audiences": "\n".join(audiences)})
