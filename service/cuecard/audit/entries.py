@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from cuecard.audit.tables import audit_log
+from cuecard.storage.bulk import insert_many
 from cuecard.storage.database import Transaction
 from cuecard.storage.schema import new_id, now
 
@@ -24,4 +25,4 @@ def record_many(
 ) -> None:
     shared = {**actor.signature, "action": action, "at": now()}
     rows = [{**shared, "id": new_id(), "target": target, "details": details} for target, details in entries]
-    tx.insert(audit_log, rows)
+    insert_many(tx, audit_log, rows)

@@ -24,8 +24,13 @@ def batches(values: Iterable[T]) -> Iterator[list[T]]:
 
 def insert_many(tx: Transaction, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Insert rows, then refresh PostgreSQL's statistics so that queries are planned for the new size."""
-    tx.insert(table, rows)
     if len(rows) < _MANY or tx.connection.dialect.name != "postgresql":
+        tx.insert(table, rows)
         return
+    # One statement with an array for each column. The driver would have each row parsed and planned.
+    arrays = (
+        sa.literal([row[name] for row in rows], sa.ARRAY(table.c[name].type, dimensions=1)) for name in rows[0]
+    )
+    tx.execute(table.insert().from_select(list(rows[0]), sa.select(*map(sa.func.unnest, arrays))))
     if len(rows) * 10 > tx.execute(_BELIEVED_ROWS, {"name": table.name}).scalar_one():
         tx.execute(sa.text(f"ANALYZE (SKIP_LOCKED) {table.name}"))
