@@ -8,8 +8,10 @@ import pytest
 import sqlalchemy as sa
 
 from cuecard.accounts.tenants import add_tenant
+from cuecard.audit.tables import audit_log
 from cuecard.errors import Invalid, Unavailable
 from cuecard.storage import revisions, watcher
+from cuecard.storage.bulk import insert_many
 from cuecard.storage.cache import Cache, Recent
 from cuecard.storage.database import Database
 from cuecard.storage.paging import Window, page
@@ -219,3 +221,18 @@ def test_pages_cover_a_list_once_in_the_same_order_on_both_databases(database, n
         with pytest.raises(Invalid, match="cursor"):
             page(tx, install.select(), [install.c.name], Window("nonsense"))
     assert (found, cursor) == (sorted(names, reverse=newest_first), None)
+
+
+@pytest.mark.both_databases
+def test_rows_that_are_inserted_in_bulk_keep_their_values(database):
+    texts = ["", "NULL", '{"a", \\b}', " é 障害 🦘\n"]
+    values = [None, [], [[1], ["NULL"]], {"a": texts}]
+    moment = datetime(2027, 1, 2, 3, 4, 5, 6, timezone(timedelta(hours=2)))
+    shared = {"tenant": "default", "at": moment, "actor_id": None, "door": "cli", "action": "a", "target": ""}
+    rows = [shared | {"id": f"{n:03}", "actor": texts[n % 4], "details": values[n % 4]} for n in range(600)]
+    with database.write("default") as tx:
+        tx.execute(audit_log.delete())
+        insert_many(tx, audit_log, rows)
+        assert [row._asdict() for row in tx.execute(audit_log.select().order_by(audit_log.c.id))] == rows
+    with pytest.raises(Invalid, match="NUL"), database.write("default") as tx:
+        insert_many(tx, audit_log, [row | {"id": f"new{row['id']}", "target": "\0"} for row in rows])

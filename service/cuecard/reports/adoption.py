@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.accounts.tables import memberships, teams, users
 from cuecard.library.tables import prompts, releases
-from cuecard.reports.copies import ids_on_disk
+from cuecard.reports.copies import is_on_disk
 from cuecard.reports.period import Period
 from cuecard.reports.tables import last_requests, last_uses, usage_totals
 from cuecard.storage.database import Transaction
@@ -99,7 +99,7 @@ def unused_prompts(caller: Caller, tx: Transaction, period: Period, window: Wind
         prompts.c.kind == "prompt",
         sa.func.coalesce(last_used < period.since, True),
         prompts.c.id.not_in(failed),
-        prompts.c.id.not_in(ids_on_disk(tenant)),
+        ~is_on_disk(tenant),
         released,
     )
     return page(tx, query, [prompts.c.name], window).map(lambda row: UnusedPrompt(*row))

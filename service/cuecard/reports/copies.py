@@ -86,9 +86,7 @@ def skills_on_disk(caller: Caller, tx: Transaction, window: Window) -> Page[Skil
     """Count the enabled people who have each version, by the skill's name."""
     caller.require(Permission.READ_USAGE)
     tenant = caller.tenant.slug
-    listed = sa.select(prompts.c.id, prompts.c.name).where(
-        prompts.c.tenant == tenant, prompts.c.id.in_(ids_on_disk(tenant))
-    )
+    listed = sa.select(prompts.c.id, prompts.c.name).where(prompts.c.tenant == tenant, is_on_disk(tenant))
     skills = page(tx, listed, [prompts.c.name], window)
     ids = [row.id for row in skills.items]
 
@@ -111,16 +109,16 @@ def holders_of(caller: Caller, tx: Transaction, name: str, window: Window) -> Pa
     """List who has a skill, a row for each computer, oldest version first."""
     caller.require(Permission.MANAGE_PEOPLE)
     tenant = caller.tenant.slug
-    skill = sa.select(prompts.c.id).where(prompts.c.tenant == tenant, prompts.c.name == name)
+    skill = sa.select(prompts.c.id).filter_by(tenant=tenant, name=name, owner_id=None)
     columns = (users.c.email, users.c.name, _copy.version, _copy.edited, _copy.synced_at)
-    query = _copies(tenant, *columns, _copy.computer).where(_copy.prompt_id.in_(skill))
+    query = _copies(tenant, *columns, _copy.computer).where(_copy.prompt_id == skill.scalar_subquery())
     found = page(tx, query, [_copy.version, users.c.email, _copy.computer], window)
     return found.map(lambda row: CopyHolder(*row[: len(columns)]))
 
 
-def ids_on_disk(tenant: str) -> sa.Select[*tuple[Any, ...]]:
-    """Select the ids of the skills that an enabled person has a copy of."""
-    return _copies(tenant, _copy.prompt_id)
+def is_on_disk(tenant: str) -> sa.Exists:
+    """Return the condition that an enabled person has a copy of a row of `prompts`."""
+    return _copies(tenant, _copy.prompt_id).where(_copy.prompt_id == prompts.c.id).exists()
 
 
 def own_versions(caller: Caller, tx: Transaction, prompt_id: str) -> list[int]:

@@ -54,4 +54,5 @@ skill_copies = tenant_table(
     column("synced_at", Moment),
     column("expires_at", Moment, index=True),
     refers(users, "user_id", ondelete="CASCADE"),
+    sa.Index(None, "prompt_id", "tenant"),
 )

@@ -29,7 +29,8 @@ def insert_many(tx: Transaction, table: sa.Table, rows: Sequence[Mapping[str, An
         return
     # One statement with an array for each column. The driver would have each row parsed and planned.
     arrays = (
-        sa.literal([row[name] for row in rows], sa.ARRAY(table.c[name].type, dimensions=1)) for name in rows[0]
+        sa.literal([row[name] for row in rows], sa.ARRAY(table.c[name].type, dimensions=1))
+        for name in rows[0]
     )
     tx.execute(table.insert().from_select(list(rows[0]), sa.select(*map(sa.func.unnest, arrays))))
     if len(rows) * 10 > tx.execute(_BELIEVED_ROWS, {"name": table.name}).scalar_one():
