@@ -14,7 +14,7 @@ from cuecard.accounts import fields
 from cuecard.accounts.permissions import Caller, CallerKind, Permission
 from cuecard.errors import Conflict, Forbidden, Invalid, NotFound
 from cuecard.prompts.wording import nearest
-from cuecard.sources import parameters
+from cuecard.sources import DEFAULT_CACHE_SECONDS, parameters
 from cuecard.sources.failures import forget_failures
 from cuecard.sources.sql import check_query, database_url
 from cuecard.sources.tables import sources
@@ -25,7 +25,6 @@ from cuecard.tokens.vault import Vault
 
 MOST_SOURCES = 32
 MOST_HEADERS = 10
-DEFAULT_CACHE_SECONDS = 60
 LONGEST_CACHE_SECONDS = 24 * 3600
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")

@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 from cuecard.api.context import Call
 from cuecard.api.etags import IfMatch, require_current
 from cuecard.api.models import Input
-from cuecard.sources import definitions
-from cuecard.sources.definitions import DEFAULT_CACHE_SECONDS, HttpSpec, Source
+from cuecard.sources import DEFAULT_CACHE_SECONDS, definitions
+from cuecard.sources.definitions import HttpSpec, Source
 from cuecard.sources.failures import Failure, recent_failures
 from cuecard.sources.trial import SourceTrial
 from cuecard.storage.paging import Page

@@ -1,25 +1,17 @@
 """`cuecard source`."""
 
-import asyncio
 import json
 import sys
 from typing import Any
 
 import click
-from pydantic_core import to_jsonable_python
 
-from cuecard.accounts.directory import get_user
 from cuecard.cli import output
 from cuecard.cli.administer.options import piped_secret
-from cuecard.cli.operator import operating, own_issuer
 from cuecard.cli.target import administering, require_shell
 from cuecard.client.rest import Rest, segment
 from cuecard.errors import CuecardError
-from cuecard.settings import Settings
-from cuecard.sources import definitions
-from cuecard.sources.definitions import DEFAULT_CACHE_SECONDS, SqlSpec
-from cuecard.sources.trial import connector_for_trial, try_source
-from cuecard.web.fetch import Fetcher
+from cuecard.sources import DEFAULT_CACHE_SECONDS
 
 
 @click.group()
@@ -75,10 +67,10 @@ def add(
         )
     elif database and sql and not (address or headers or sign):
         tenant = require_shell(api, "An SQL source cannot be added")
-        spec = SqlSpec(_secret("The database's URL") if database == "-" else database, sql, cache)
-        save = definitions.replace_source if replace else definitions.add_source
-        with operating(tenant) as (operator, tx):
-            saved = to_jsonable_python(save(operator, tx, own_issuer(tx).vault, name, spec))
+        from cuecard.cli.administer.source_local import save_sql
+
+        database = _secret("The database's URL") if database == "-" else database
+        saved = save_sql(tenant, name, database, sql, cache, replace)
     else:
         raise click.UsageError("Give either --get, with any --header and --sign, or --database with --sql")
     output.note(f"Saved. Prompts can read user.live.{saved['name']}. The source is told {_told(saved)}")
@@ -106,10 +98,10 @@ def try_(api: Rest, name: str, email: str | None) -> None:
     if not api.is_local and (not email or email.strip().lower() == api.get("/me")["user"]["email"]):
         trial = api.post(f"{_path(name)}/try")
     elif email:
-        with operating(require_shell(api, "A source can be tried only as yourself")) as (operator, tx):
-            user = get_user(tx, operator.tenant.slug, email)
-            connector = connector_for_trial(operator, tx, own_issuer(tx), Fetcher.of(Settings()), name, user)
-        trial = to_jsonable_python(asyncio.run(try_source(connector, user)))
+        tenant = require_shell(api, "A source can be tried only as yourself")
+        from cuecard.cli.administer.source_local import try_as
+
+        trial = try_as(tenant, name, email)
     else:
         raise click.UsageError("Say whose data to fetch, with --as EMAIL")
     if trial["failure"]:

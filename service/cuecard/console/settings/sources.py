@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from cuecard.console.context import PageContext
 from cuecard.errors import Invalid
-from cuecard.sources import definitions
-from cuecard.sources.definitions import DEFAULT_CACHE_SECONDS, HttpSpec
+from cuecard.sources import DEFAULT_CACHE_SECONDS, definitions
+from cuecard.sources.definitions import HttpSpec
 from cuecard.sources.failures import recent_failures
 
 PAGE = "/settings/sources"
