@@ -1,7 +1,7 @@
 """Adds a worker's counts to the tables, in one transaction that any number of workers can run at once."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any, Literal, get_args
 
@@ -12,6 +12,7 @@ from cuecard.library.records import in_batches
 from cuecard.reports import clients
 from cuecard.reports.tables import last_requests, last_uses, usage_counts, usage_totals
 from cuecard.storage.database import Database, Transaction, kept
+from cuecard.storage.lookups import insert_repetitive
 from cuecard.storage.schema import tenants
 
 # Rendered; refused for the caller's arguments; failed in the template.
@@ -23,7 +24,8 @@ Counts = dict[tuple[str, date, str, int, str, str, Outcome], int]
 # When and with which client, by tenant and user id.
 Sightings = dict[tuple[str, str], tuple[datetime, str]]
 
-_Tallies = Mapping[tuple[Any, ...], Mapping[Outcome, int]]
+# By a table's key, the count of each of OUTCOMES, as the table's other columns have them.
+_Tallies = defaultdict[tuple[Any, ...], list[int]]
 
 
 def store(database: Database, counts: Counts, sightings: Sightings) -> None:
@@ -47,20 +49,19 @@ def _store_counts(tx: Transaction, counts: Counts) -> None:
                 named[tenant, day].add(client)
             else:
                 client = clients.OTHER
-        detail[tenant, day, prompt, version, team, client][outcome] += count
-        for facet, value in (("prompt", prompt), ("team", team), ("client", client)):
-            totals[tenant, facet, day, value][outcome] += count
+        at = OUTCOMES.index(outcome)
+        detail[tenant, day, prompt, version, team, client][at] += count
+        totals[tenant, "prompt", day, prompt][at] += count
+        totals[tenant, "team", day, team][at] += count
+        totals[tenant, "client", day, client][at] += count
     _add(tx, usage_counts, detail)
     _add(tx, usage_totals, totals)
-    last = {(key[0], key[2]): key[1] for key in sorted(detail)}
-    rows = [
-        {"tenant": tenant, "prompt": prompt, "day": day} for (tenant, prompt), day in sorted(last.items())
-    ]
-    _keep_latest(tx, last_uses, "day", rows)
+    used = sorted((tenant, value, day) for tenant, facet, day, value in totals if facet == "prompt")
+    _keep_latest(tx, last_uses, "day", used)
 
 
-def _tallies() -> defaultdict[tuple[Any, ...], dict[Outcome, int]]:
-    return defaultdict(lambda: dict.fromkeys(OUTCOMES, 0))
+def _tallies() -> _Tallies:
+    return defaultdict(([0] * len(OUTCOMES)).copy)
 
 
 def _clients_named(tx: Transaction, slugs: set[str], days: set[date]) -> dict[tuple[str, date], set[str]]:
@@ -75,12 +76,10 @@ def _clients_named(tx: Transaction, slugs: set[str], days: set[date]) -> dict[tu
 
 
 def _add(tx: Transaction, table: sa.Table, tallies: _Tallies) -> None:
-    if not tallies:
-        return
     names, insert = table.primary_key.columns.keys(), tx.upsert(table)
     sums = {outcome: table.c[outcome] + insert.excluded[outcome] for outcome in OUTCOMES}
-    rows = [{**dict(zip(names, key, strict=True)), **tallies[key]} for key in sorted(tallies)]
-    tx.execute(insert.on_conflict_do_update(index_elements=names, set_=sums), rows)
+    rows = [(*key, *tallies[key]) for key in sorted(tallies)]
+    insert_repetitive(tx.connection, insert.on_conflict_do_update(index_elements=names, set_=sums), rows)
 
 
 def _store_sightings(tx: Transaction, sightings: Sightings) -> None:
@@ -92,18 +91,15 @@ def _store_sightings(tx: Transaction, sightings: Sightings) -> None:
         # Someone who is being erased, or given another email, is noted again by a later request.
         query = kept(users.c.id, skip_locked=True).where(users.c.tenant == tenant)
         for (user_id,) in sorted(in_batches(tx, query, users.c.id, ids[tenant])):
-            at, client = sightings[tenant, user_id]
-            rows.append({"tenant": tenant, "user_id": user_id, "at": at, "client": client})
+            rows.append((tenant, user_id, *sightings[tenant, user_id]))
     _keep_latest(tx, last_requests, "at", rows)
 
 
-def _keep_latest(tx: Transaction, table: sa.Table, moment: str, rows: list[dict[str, Any]]) -> None:
-    if not rows:
-        return
+def _keep_latest(tx: Transaction, table: sa.Table, moment: str, rows: Sequence[Sequence[Any]]) -> None:
     insert = tx.upsert(table)
     newer = insert.on_conflict_do_update(
         index_elements=table.primary_key.columns.keys(),
         set_={column.name: insert.excluded[column.name] for column in table.c if not column.primary_key},
         where=table.c[moment] < insert.excluded[moment],
     )
-    tx.execute(newer, rows)
+    insert_repetitive(tx.connection, newer, rows)
