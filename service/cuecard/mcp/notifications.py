@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, Callable, Collection, Iterator
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache
+from itertools import compress
+from operator import ne
 
 import mcp_types as types
 import pydantic_core
@@ -39,10 +41,10 @@ WOKEN_AT_ONCE = 50
 # The official clients try twice to reconnect, so they outlast a restart of twice this long.
 RETRY_SECONDS = 20
 
-Events = AsyncGenerator[list[ServerEvent], None]
+# Yields whether each event that the stream can carry is due: those of _LISTS, then one for each document.
+Events = AsyncGenerator[list[bool], None]
 
-_PROMPTS, _RESOURCES, _TOOLS = PromptsListChanged(), ResourcesListChanged(), ToolsListChanged()
-_LISTS: tuple[ServerEvent, ...] = (_PROMPTS, _RESOURCES, _TOOLS)
+_LISTS: tuple[ServerEvent, ...] = (PromptsListChanged(), ResourcesListChanged(), ToolsListChanged())
 _HEADERS = [
     (b"content-type", b"text/event-stream"),
     (b"cache-control", b"no-cache, no-transform"),
@@ -59,7 +61,9 @@ class Subscription:
 
     @classmethod
     def of(cls, id: types.RequestId | None, asked: types.SubscriptionFilter) -> "Subscription":
-        documents = [uri for uri in asked.resource_subscriptions or () if uri.startswith(DOCUMENTS)]
+        documents = [
+            uri for uri in dict.fromkeys(asked.resource_subscriptions or ()) if uri.startswith(DOCUMENTS)
+        ]
         served = types.SubscriptionFilter(
             tools_list_changed=asked.tools_list_changed,
             prompts_list_changed=asked.prompts_list_changed,
@@ -78,14 +82,15 @@ async def serve_get(events: Events, receive: Receive, send: Send) -> None:
 
     It opens by announcing every list, since a client that is reconnecting may have missed a change.
     """
-    first = b": listening\nretry: %d\n\n" % (RETRY_SECONDS * 1000) + b"".join(map(_plain_frame, _LISTS))
-    await _serve(events, first, _plain_frame, b"", receive, send)
+    frames = _plain_frames()
+    first = b": listening\nretry: %d\n\n" % (RETRY_SECONDS * 1000) + b"".join(frames)
+    await _serve(events, first, frames, b"", receive, send)
 
 
-@lru_cache(maxsize=len(_LISTS))
-def _plain_frame(event: ServerEvent) -> bytes:
-    method = event_to_notification(event, {}).method
-    return _message(pydantic_core.to_json({"jsonrpc": "2.0", "method": method}))
+@cache
+def _plain_frames() -> list[bytes]:
+    methods = (event_to_notification(event, {}).method for event in _LISTS)
+    return [_message(pydantic_core.to_json({"jsonrpc": "2.0", "method": method})) for method in methods]
 
 
 async def serve_listen(
@@ -97,34 +102,28 @@ async def serve_listen(
     at least fetches the lists once more, and so learns if it has been signed out.
     """
     wanted, meta = subscription.wanted, subscription.meta
-    uris = frozenset(wanted.resource_subscriptions or ())
+    uris = wanted.resource_subscriptions or ()
     agreed = types.SubscriptionsAcknowledgedNotificationParams(notifications=wanted, _meta=meta)
     first = _notification(types.SubscriptionsAcknowledgedNotification(params=agreed))
-
-    @lru_cache(maxsize=len(_LISTS))
-    def frame(event: ServerEvent) -> bytes:
-        return (
-            _notification(event_to_notification(event, meta)) if event_matches(wanted, uris, event) else b""
-        )
-
-    await _serve(events, first, frame, b"".join(map(frame, _LISTS)) + _message(result), receive, send)
+    frames = [
+        _notification(event_to_notification(event, meta))
+        if event_matches(wanted, frozenset(uris), event)
+        else b""
+        for event in (*_LISTS, *map(ResourceUpdated, uris))
+    ]
+    await _serve(events, first, frames, b"".join(frames[: len(_LISTS)]) + _message(result), receive, send)
 
 
 async def _serve(
-    events: Events,
-    first: bytes,
-    frame: Callable[[ServerEvent], bytes],
-    last: bytes,
-    receive: Receive,
-    send: Send,
+    events: Events, first: bytes, frames: Sequence[bytes], last: bytes, receive: Receive, send: Send
 ) -> None:
     async def forward() -> None:
         async with aclosing(events):
             await anext(events, None)
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
             await send({"type": "http.response.body", "body": first, "more_body": True})
-            async for changes in events:
-                body = b"".join(map(frame, changes)) or b": still here\n\n"
+            async for due in events:
+                body = b"".join(compress(frames, due)) or b": still here\n\n"
                 await send({"type": "http.response.body", "body": body, "more_body": True})
         await send({"type": "http.response.body", "body": last})
 
@@ -155,6 +154,16 @@ class _Stream:
     user_id: str | None
     wakeup: asyncio.Event = field(default_factory=asyncio.Event)
     view: LibraryView | None = None  # what it last saw; none while it is looking again
+    alarm: asyncio.TimerHandle | None = None  # for checking its token again; none while that is due
+
+    def check_token(self) -> None:
+        self.cancel_alarm()
+        self.wakeup.set()
+
+    def cancel_alarm(self) -> None:
+        if self.alarm:
+            self.alarm.cancel()
+            self.alarm = None
 
 
 class Notifier:
@@ -181,31 +190,34 @@ class Notifier:
                 stream.wakeup.set()
 
     async def events(
-        self, exchange: Exchange, authentication: Authentication, uris: Collection[str] = ()
+        self, exchange: Exchange, authentication: Authentication, uris: Sequence[str] = ()
     ) -> Events:
-        """Yield the changes to the caller's lists and to the documents at `uris`, as they happen.
+        """Yield which of the caller's lists, and of the documents at `uris`, have changed, as they do.
 
-        Yields an empty list once it is listening, and whenever it has been quiet. It ends when the caller's
-        sign-in ends or is revoked, and outlasts the short-lived access token that opened it.
+        It also yields once it is listening, and at each keep-alive. It ends when the caller's sign-in ends
+        or is revoked, and outlasts the short-lived access token that opened it.
         """
         documents = [uri.removeprefix(DOCUMENTS) for uri in uris]
-        seen: dict[ServerEvent, object] = {}
+        seen: list[object] = []
         with self._opened(exchange, authentication) as stream, suppress(CuecardError):
             while not self._closing:
                 stream.wakeup.clear()
                 stream.view = None
-                authentication = await self._services.bearer.identify(
-                    exchange, authentication.endpoint, streaming=True
-                )
+                if stream.alarm is None:
+                    authentication = await self._check_token(stream, exchange, authentication)
                 stream.view = await self._services.view_of(authentication)
                 before, seen = seen, _state(stream.view, documents)
-                yield [event for event, value in before.items() if seen[event] != value]
-                quiet = min(KEEP_ALIVE_SECONDS, authentication.expires - time.time())
-                alarm = asyncio.get_running_loop().call_later(quiet, stream.wakeup.set)
-                try:
-                    await stream.wakeup.wait()
-                finally:
-                    alarm.cancel()
+                yield list(map(ne, before, seen))
+                await stream.wakeup.wait()
+
+    async def _check_token(self, stream: _Stream, exchange: Exchange, old: Authentication) -> Authentication:
+        """Authenticate the stream again, and arrange the next check."""
+        new = await self._services.bearer.identify(exchange, old.endpoint, streaming=True)
+        # If it was woken meanwhile, that may have been for a change that this check has missed.
+        if not stream.wakeup.is_set():
+            seconds = min(KEEP_ALIVE_SECONDS, new.expires - time.time())
+            stream.alarm = asyncio.get_running_loop().call_later(seconds, stream.check_token)
+        return new
 
     @contextmanager
     def _opened(self, exchange: Exchange, authentication: Authentication) -> Iterator[_Stream]:
@@ -222,6 +234,7 @@ class Notifier:
         try:
             yield stream
         finally:
+            stream.cancel_alarm()
             self._streams[tenant].remove(stream)
             self._open[who] -= 1
             self._count -= 1
@@ -240,7 +253,9 @@ class Notifier:
         """Wake the streams that a change bears on, a few at a time so that requests are answered between."""
         people, items = change.keys(Topic.USER), change.keys(Topic.PROMPT)
         for count, stream in enumerate(list(self._streams.get(change.tenant, ())), 1):
-            if change.everything or stream.user_id in people or (items and await self._outdated(stream.view)):
+            if change.everything or stream.user_id in people:
+                stream.check_token()
+            elif items and await self._outdated(stream.view):
                 stream.wakeup.set()
             if count % WOKEN_AT_ONCE == 0:
                 await asyncio.sleep(0)
@@ -254,17 +269,12 @@ class Notifier:
             return True
 
 
-def _state(view: LibraryView, documents: list[str]) -> dict[ServerEvent, object]:
-    """Map each event that a stream can carry to a value that changes when the event is due."""
+def _state(view: LibraryView, documents: list[str]) -> list[object]:
+    """Return, for each event that a stream can carry, a value that changes when the event is due."""
     index = view.index
     prompts = index.prompts.digest
-    # The tools' descriptions list the prompts and skills.
-    state: dict[ServerEvent, object] = {
-        _PROMPTS: prompts,
-        _RESOURCES: index.resources.digest,
-        _TOOLS: prompts,
-    }
+    state: list[object] = [prompts, index.resources.digest, prompts]  # The tools list the prompts and skills.
     for name in documents:
         entry = resolve(view.layers, name)
-        state[ResourceUpdated(uri=DOCUMENTS + name)] = entry and (entry.prompt_id, entry.version)
+        state.append(entry and (entry.prompt_id, entry.version))
     return state
