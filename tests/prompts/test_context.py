@@ -80,10 +80,14 @@ def test_team_and_organisation_facts_explain_their_absence():
 @pytest.mark.parametrize(
     "path", ["user.team.attributes", "user['te' ~ 'am'].attributes", "tenant.attributes"]
 )
-def test_a_template_cannot_change_the_shared_records(path):
+@pytest.mark.parametrize(
+    "before", ["", "{{ user.name }}{{ tenant.name }}{% if false %}{% set user, tenant = [1, 2] %}{% endif %}"]
+)
+def test_a_template_cannot_change_the_shared_records(path, before):
+    """A `set` that never runs hides the later reads from the analysis."""
     facts = {"stack": "Go"}
-    who = Reader(reader(team={"name": "P", "attributes": facts}).user, {"attributes": facts})
-    failure(compiled(f"{{% set wipe = {path}['clear'] %}}{{{{ wipe() }}}}"), who=who)
+    who = Reader(reader(team={"name": "P", "attributes": facts}).user, {"name": "A", "attributes": facts})
+    failure(compiled(f"{before}{{% set wipe = {path}['clear'] %}}{{{{ wipe() }}}}"), who=who)
     assert facts == {"stack": "Go"}
 
 

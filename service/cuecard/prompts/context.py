@@ -3,14 +3,15 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from operator import attrgetter
 from time import time
+from types import SimpleNamespace
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from cuecard.prompts.languages import local_names
-from cuecard.prompts.template.analysis import LIVE, TEAM, Path
+from cuecard.prompts.template.analysis import LIVE, Path
 from cuecard.prompts.template.values import Items, Record
 
 _LOCAL = ("local_weekday", "local_month_name", "local_date")
@@ -51,7 +52,7 @@ class LiveValues(Record):
         self._reasons = reasons
 
 
-@dataclass(slots=True)
+@dataclass
 class Reader:
     user: Mapping[str, Any] | None
     tenant: Mapping[str, Any]
@@ -61,21 +62,36 @@ class Reader:
         user = None if self.user is None else {**self.user, "live": live}
         return Reader(user, self.tenant, self.documents)
 
+    @cached_property
+    def user_record(self) -> Record | None:
+        """A copy of the user for templates, which could call the methods of plain lists and dicts."""
+        if (user := self.user) is None:
+            return None
+        record = Record(
+            user, teams=Items(user.get("teams", ())), attributes=Record(user.get("attributes", ()))
+        )
+        if team := user.get("team"):
+            record["team"] = _Team(name=team["name"], attributes=Record(team["attributes"]))
+        return record
 
-Variable = Callable[[Reader], Mapping[str, Any] | None]
+    @cached_property
+    def user_fields(self) -> SimpleNamespace | None:
+        """The same, for a template that only reads it field by field. The engine reads this faster."""
+        return None if self.user_record is None else SimpleNamespace(**self.user_record)
+
+
+Variable = Callable[[Reader], object]
 
 
 def variables_for(paths: Collection[Path]) -> tuple[tuple[str, Variable], ...]:
     """Return how to make each variable that these paths read. A template pays only for what it can reach."""
     starts = {path[:2] for path in paths}
     roots = {path[0] for path in starts}
-    makers: dict[str, Variable] = {"user": attrgetter("user"), "tenant": attrgetter("tenant"), "now": _now}
-    if starts & {("user",), TEAM}:
-        makers["user"] = _user_with_team
-    if starts & {("tenant",), ("tenant", "attributes")}:
-        makers["tenant"] = partial(_tenant_with_attributes, names_under(("tenant", "attributes"), paths))
-    if any(("now", field) in starts for field in _LOCAL):
-        makers["now"] = _local_now
+    makers: dict[str, Variable] = {
+        "user": attrgetter("user_record" if ("user",) in starts else "user_fields"),
+        "tenant": partial(_tenant, names_under(("tenant", "attributes"), paths)),
+        "now": _local_now if any(("now", field) in starts for field in _LOCAL) else _now,
+    }
     return tuple((name, make) for name, make in makers.items() if name in roots)
 
 
@@ -83,18 +99,6 @@ def names_under(parent: Path, paths: Collection[Path]) -> tuple[str, ...]:
     """Return the fields of `parent` that the paths name, such as the sources under `user.live`."""
     depth = len(parent)
     return tuple(sorted({path[depth] for path in paths if path[:depth] == parent and len(path) > depth}))
-
-
-def sealed(values: dict[str, Any]) -> dict[str, Any]:
-    """Copy the reader's shared records for the engine, which could otherwise call their methods."""
-    values = values.copy()
-    if "user" in values:
-        values["user"] = user = Record(values["user"])
-        user["teams"] = Items(dict.get(user, "teams", ()))
-        user["attributes"] = Record(dict.get(user, "attributes", ()))
-    if "tenant" in values:
-        values["tenant"] = Record(values["tenant"])
-    return values
 
 
 def absence(path: Path, values: Mapping[str, Any]) -> str:
@@ -132,18 +136,12 @@ class _Team(Record):
         return str(self["name"])
 
 
-def _user_with_team(reader: Reader) -> Mapping[str, Any] | None:
-    if reader.user is None or not (team := reader.user.get("team")):
-        return reader.user
-    return {**reader.user, "team": _Team(name=team["name"], attributes=Record(team["attributes"]))}
-
-
-def _tenant_with_attributes(named: Collection[str], reader: Reader) -> Mapping[str, Any]:
+def _tenant(named: Collection[str], reader: Reader) -> Record:
     """Someone who is not signed in gets only the attributes that the prompt's author named."""
     attributes = reader.tenant.get("attributes", {})
     if reader.user is None:
         attributes = {name: attributes[name] for name in named if name in attributes}
-    return {**reader.tenant, "attributes": Record(attributes)}
+    return Record(reader.tenant, attributes=Record(attributes))
 
 
 class _Now(Record):

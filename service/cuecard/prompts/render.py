@@ -1,16 +1,19 @@
 """Rendering, within bounds of time and size."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from types import SimpleNamespace
 from typing import Any
 
 from minijinja import Environment, TemplateError
 
 from cuecard import limits
 from cuecard.errors import Invalid, Problem
-from cuecard.prompts.context import FIELDS, Reader, Variable, absence, sealed, sources_in, variables_for
+from cuecard.prompts.arguments import Argument
+from cuecard.prompts.context import FIELDS, Reader, Variable, absence, sources_in, variables_for
 from cuecard.prompts.parsing.body import Block, DocumentBlock, Media, Resource, TextBlock
 from cuecard.prompts.parsing.file import PromptFile
 from cuecard.prompts.template import sandbox
@@ -72,6 +75,7 @@ class Parts:
         """With a `long` prompt, these are that prompt's alone, and keep its text compiled too."""
         self.files = files
         self.templates = {name: _as_template(part) for name, part in files.items()}
+        self.most_steps = max((each.steps for each in self.templates.values()), default=0)
         self.templates |= _own_templates(long) if long else {}
         self.paths = _paths(self.templates)
 
@@ -95,7 +99,8 @@ class _Profile:
     """What is known of a prompt's own templates, whichever parts it is given."""
 
     paths: frozenset[Path]
-    timed: bool
+    steps: float
+    includes: int
     long: bool
     overruns: int = 0
 
@@ -103,31 +108,46 @@ class _Profile:
     def of(cls, file: PromptFile) -> "_Profile":
         templates = _own_templates(file)
         # Fuel is per message, so several templates need the clock as much as one long one.
-        timed = len(templates) > 2 or any(each.timed for each in templates.values())
+        steps = (
+            math.inf if len(templates) > 2 else max((each.steps for each in templates.values()), default=0)
+        )
+        includes = max((len(each.includes) for each in templates.values()), default=0)
         long = sum(each.code_length for each in templates.values()) > _SHORT_CODE_LENGTH
-        return cls(_paths(templates), timed, long)
+        return cls(_paths(templates), steps, includes, long)
 
 
 class Prompt:
     """A prompt file with its parts, ready to render from any thread."""
 
-    __slots__ = ("_parts", "_profile", "_variables", "arguments", "description", "file", "name", "sources")
+    __slots__ = ("_parts", "_profile", "_timed", "_variables", "file", "sources")
 
     def __init__(
         self, file: PromptFile, parts: Mapping[str, PromptFile] | Parts, profile: _Profile | None = None
     ) -> None:
-        self.file, self.name = file, file.name
-        self.description, self.arguments = file.description, file.signature.arguments
-        self._profile = profile or _Profile.of(file)
+        profile = profile or _Profile.of(file)
         if not isinstance(parts, Parts):
-            parts = Parts(parts, file) if self.is_long else Parts(parts) if parts else _NO_PARTS
-        self._parts = parts
+            parts = Parts(parts, file) if profile.long else Parts(parts) if parts else _NO_PARTS
+        self.file, self._profile, self._parts = file, profile, parts
+        included = profile.includes and profile.includes * parts.most_steps
+        self._timed = profile.steps + included > sandbox.UNTIMED_STEPS
         # `sources` are those of live data, which must be loaded before it is rendered.
-        self._variables, self.sources = _needs(self._profile.paths, self._parts.paths)
+        self._variables, self.sources = _needs(profile.paths, parts.paths)
 
     def with_parts(self, parts: Parts) -> "Prompt":
         """Return the same prompt for a reader who gets these parts. It is cheap enough for each request."""
         return Prompt(self.file, parts, self._profile)
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    @property
+    def description(self) -> str | None:
+        return self.file.description
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        return self.file.arguments
 
     @property
     def is_long(self) -> bool:
@@ -174,7 +194,7 @@ class Prompt:
         for name, make in self._variables:
             if (value := make(reader)) is not None:
                 values[name] = value
-        if self._profile.timed:
+        if self._timed:
             values[sandbox.CLOCK] = sandbox.clock(quick=quickly)
         messages, size = [], 0
         for block in self.file.blocks:
@@ -207,9 +227,8 @@ class Prompt:
         if template.literal:
             return template.source
         try:
-            if self._profile.timed:
+            if self._timed:
                 values[sandbox.CLOCK]()
-            values = sealed(values)
             if template.key in self._parts.templates:
                 return self._parts.engine.render_template(template.key, **values)
             return self._parts.engine.render_str(template.source, template.key, **values)
@@ -224,6 +243,9 @@ class Prompt:
         raise RenderError(f"{self.name} could not be rendered", [problem])
 
     def _explain(self, error: TemplateError, template: Template, values: dict[str, Any]) -> Problem:
+        values = {
+            name: vars(each) if isinstance(each, SimpleNamespace) else each for name, each in values.items()
+        }
         kind, number, partials = error.kind, error.line or 1, self._parts.templates
         if kind == "BadInclude" and (cause := _CAUSE.search(str(error))) and cause[2] in partials:
             kind, template, number = _CAUSES.get(cause[1], ""), partials[cause[2]], int(cause[3])

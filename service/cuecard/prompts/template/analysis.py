@@ -132,6 +132,11 @@ class Analysis:
         self._printed: int | None = None  # where the expression of the latest `{{ }}` starts
         self._conditions: set[int] = set()  # where each outermost token of a condition starts
 
+    @property
+    def steps(self) -> int:
+        """How many variables and includes it has, which bounds its work unless something repeats."""
+        return len(self.variables) + len(self.includes)
+
     def add(self, tag: Tag) -> None:
         if tag.opening == "{{":
             self._printed = tag.tokens[0].start if tag.tokens else None

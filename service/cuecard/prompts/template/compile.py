@@ -1,5 +1,6 @@
 """One stretch of Jinja text: checked, analysed, and made ready for the engine."""
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
@@ -55,7 +56,7 @@ class Template:
     newlines: tuple[int, ...] = ()
     # Its name in the engine. No two templates of a file start on the same line.
     key: str = ""
-    timed: bool = False
+    steps: float = 0  # its variables and includes; infinite if it needs the clock in any case
     code_length: int = 0  # the characters inside tags, which are what takes time to compile
 
     def line_at(self, offset: int) -> int:
@@ -74,7 +75,7 @@ def compile_template(text: str, line: int, report: Report, *, partial: bool) -> 
         for tag in tags:
             analysis.add(tag)
         _PARSER.add_template("checked", text)
-        guards, timed = sandbox.edits(text, tags, analysis, always_timed=partial)
+        guards, timed = sandbox.edits(text, tags, analysis, partial=partial)
         source = edited(text, [*_conveniences(text, analysis), *guards, *_own_lines(text, tags)])
         source = printing.respelled(source, text)
         _PARSER.add_template("checked", source)
@@ -93,7 +94,8 @@ def compile_template(text: str, line: int, report: Report, *, partial: bool) -> 
     newlines = tuple(found.start() for found in re.finditer("\n", text))
     reads, includes = tuple(analysis.reads), tuple(analysis.includes)
     key, length = f"line {line}", sum(tag.end - tag.start for tag in tags) + len(source) - len(text)
-    template = Template(source, report.path, line, False, reads, includes, newlines, key, timed, length)
+    steps = math.inf if timed else analysis.steps
+    template = Template(source, report.path, line, False, reads, includes, newlines, key, steps, length)
     for what, used, known in (
         ("filter", analysis.filters, dialect.FILTERS),
         ("test", analysis.tests, dialect.TESTS),

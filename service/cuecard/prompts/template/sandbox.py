@@ -32,9 +32,8 @@ from cuecard.prompts.template.values import seal
 FUEL = 300_000
 _SECONDS, _QUICK_SECONDS = 0.05, 0.001
 CLOCK = "__clock"
-# With this few reads and no repetition, a template ends soon enough without the clock.
-_UNTIMED_READS = 12
-_REPEATING = ("for", "macro", "include")
+# With this few reads and includes, and no repetition, a render ends soon enough without the clock.
+UNTIMED_STEPS = 12
 # The cost of these is their input's size times their arguments', so those must be small.
 _SMALL_ARGUMENTS = {
     "map",
@@ -110,10 +109,10 @@ def _copy(state: Any, value: object) -> Any:
 
 
 FILTERS = {"__plain": _plain}
-GLOBALS = {"__copy": _copy}
+GLOBALS = {"__copy": _copy, CLOCK: False}
 
 
-def edits(text: str, tags: list[Tag], analysis: Analysis, *, always_timed: bool) -> tuple[list[Edit], bool]:
+def edits(text: str, tags: list[Tag], analysis: Analysis, *, partial: bool) -> tuple[list[Edit], bool]:
     """What to insert so that the template stays bounded, and whether it then needs the clock.
 
     Raises TagError for what cannot be made so.
@@ -128,15 +127,18 @@ def edits(text: str, tags: list[Tag], analysis: Analysis, *, always_timed: bool)
         if len(split(expression, ",")) > 1 and not _is_constant(split(expression, "=")[-1]):
             raise TagError(expression[0].start, "Put brackets round these values, as in [a, b].")
         found += _guards(expression)
-    repeating = [tag for tag in tags if tag.keyword in _REPEATING]
-    copies = any(inserted == _COPY for _, _, inserted in found)
-    # An include does not repeat the reads around it, and the partial looks at the clock for itself.
-    loops = any(tag.keyword != "include" for tag in repeating)
-    each_read = always_timed or copies or loops or len(analysis.variables) > _UNTIMED_READS
-    if each_read:
-        found += [(start, end, f"({CLOCK}() or {text[start:end]})") for start, end in analysis.variables]
-    found += [insert(tag.tokens[-1].end, f" %}}{{% if {CLOCK}() %}}{{% endif ") for tag in repeating]
-    return found, each_read or bool(repeating)
+    repeating = [tag for tag in tags if tag.keyword in ("for", "macro", "include")]
+    timed = (
+        any(partial or tag.keyword != "include" for tag in repeating)
+        or any(inserted == _COPY for _, _, inserted in found)
+        or analysis.steps > UNTIMED_STEPS
+    )
+    if timed or partial:
+        # A short partial looks at the clock if it is given one, since it may be included many times.
+        look = f"{CLOCK}()" if timed else f"{CLOCK} and {CLOCK}()"
+        found += [(start, end, f"({look} or {text[start:end]})") for start, end in analysis.variables]
+        found += [insert(tag.tokens[-1].end, f" %}}{{% if {look} %}}{{% endif ") for tag in repeating]
+    return found, timed
 
 
 def _refuse_unclear(tokens: Tokens) -> None:
