@@ -24,8 +24,8 @@ from cuecard.services import Services
 from cuecard.settings import Settings
 from cuecard.tokens.keys import load_keys
 from cuecard.tokens.resources import JWKS, REST
-from cuecard.web.edge import Edge, Observer, log_request
-from cuecard.web.exchange import exchange_of
+from cuecard.web.edge import Edge, Observer, log_requests
+from cuecard.web.exchange import Exchange, exchange_of
 from cuecard.web.metrics import Gauge, Metrics
 from cuecard.web.tracing import Tracing, tracing_is_configured
 from cuecard.web.wide_json import refuse_wide_json
@@ -59,7 +59,7 @@ class Cuecard:
             *console_routes(services),
         ]
         self.router = Router(routes, redirect_slashes=False, default=_not_found, lifespan=self.lifespan)
-        observers: list[Observer] = [log_request]
+        observers: list[Observer] = [log_requests]
         if token:
             observers.append(self._metrics.observe)
         if self._tracing:
@@ -84,12 +84,16 @@ class Cuecard:
         await self.edge(scope, receive, send)
 
     def _route(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        path = scope["cuecard"].path if scope["type"] == "http" else ""
-        if at_mcp := PATHS.fullmatch(path) and not (scope["method"] == "GET" and _is_navigation(scope)):
-            refuse_wide_json(scope["cuecard"].body, limits.MCP_JSON_VALUES)
-        elif path.startswith(REST) and path != f"{REST}/people/import":  # a file, with limits of its own
-            refuse_wide_json(scope["cuecard"].body, limits.REST_JSON_VALUES)
-        return (self.mcp.enter if at_mcp else self.router)(scope, receive, send)
+        if scope["type"] != "http":
+            return self.router(scope, receive, send)
+        exchange = scope["cuecard"]
+        if PATHS.fullmatch(exchange.path) and not (exchange.method == "GET" and _is_navigation(exchange)):
+            refuse_wide_json(exchange.body, limits.MCP_JSON_VALUES)
+            return self.mcp.enter(scope, receive, send)
+        # An import of people is a file, with limits of its own.
+        if exchange.path.startswith(REST) and exchange.path != f"{REST}/people/import":
+            refuse_wide_json(exchange.body, limits.REST_JSON_VALUES)
+        return self.router(scope, receive, send)
 
     def _gauges(self) -> list[Gauge]:
         watcher, notifier = self.services.watcher, self.mcp.notifier
@@ -121,9 +125,9 @@ class Cuecard:
             return JSONResponse({"keys": [key.public_jwk() for key in load_keys(tx, self.services.vault)]})
 
 
-def _is_navigation(scope: Scope) -> bool:
+def _is_navigation(exchange: Exchange) -> bool:
     """Return whether a browser is opening a page. No MCP client says so, so each gets its challenge."""
-    return exchange_of(scope).header(b"sec-fetch-dest") == "document"
+    return exchange.header(b"sec-fetch-dest") == "document"
 
 
 async def _not_found(scope: Scope, receive: Receive, send: Send) -> None:

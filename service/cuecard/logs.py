@@ -1,14 +1,10 @@
 """Logs go to stderr: a JSON object a line, or plain text on a terminal."""
 
-import asyncio
 import logging
 import sys
-import threading
-import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Any
 
 import orjson
@@ -71,38 +67,19 @@ log: FilteringBoundLogger = structlog.wrap_logger(
 ).bind()
 
 
-class _Batch(threading.local):
-    """The lines that this thread's event loop has yet to write."""
-
-    def __init__(self) -> None:
-        self.lines: list[bytes] = []
-        self.busy_until = 0.0
-
-    def flush(self) -> None:
-        if self.lines:
-            _write(b"\n".join(self.lines).decode())
-            self.lines.clear()
-            self.busy_until = time.monotonic() + _BUSY_SECONDS
+# A write to a pipe is whole up to 4 KB, so with no more lines than this, workers' lines never mix.
+_LINES_A_WRITE = 10
 
 
-_batch = _Batch()
-# A write to a pipe is whole up to 4 KB, so with no more than this, workers' lines never mix.
-_BATCH_LINES = 10
-_BUSY_SECONDS = 0.002
-
-
-def log_often(fields: dict[str, Any]) -> None:
-    """Log as `log.info(**fields)` does, from the event loop. Lines close together share one write."""
+def log_many(events: Sequence[dict[str, Any]]) -> None:
+    """Log events that carry their own `level` and `timestamp`, at a fraction of the cost of `log.info`."""
     if _terminal:
-        log.info(**fields)
+        for event in events:
+            log.info(**event)
         return
-    fields["level"], fields["timestamp"] = "info", datetime.now(UTC)
-    lines = _batch.lines
-    lines.append(orjson.dumps(fields, option=orjson.OPT_UTC_Z))
-    if len(lines) >= _BATCH_LINES or time.monotonic() > _batch.busy_until:
-        _batch.flush()
-    elif len(lines) == 1:
-        asyncio.get_running_loop().call_soon(_batch.flush)
+    lines = [orjson.dumps(event, option=orjson.OPT_UTC_Z) for event in events]
+    for start in range(0, len(lines), _LINES_A_WRITE):
+        _write(b"\n".join(lines[start : start + _LINES_A_WRITE]).decode())
 
 
 class _FromLibraries(logging.Handler):

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
-from cuecard.accounts.permissions import Caller
 from cuecard.errors import CuecardError
 from cuecard.library.serving.briefing import Briefings
 from cuecard.library.serving.cache import LibraryCache
@@ -50,7 +49,7 @@ class Services:
         self.issuer = Issuer(self.url, self.vault)
         self.watcher = Watcher(self.database)
         self.authenticator = Authenticator(self.database, self.watcher, self.issuer)
-        self.bearer = BearerAuth(self.authenticator, settings)
+        self.bearer = BearerAuth(self.authenticator, self.watcher, settings)
         self.live = LiveData(self.database, self.watcher, self.issuer, Fetcher.of(settings))
         self.briefings = Briefings(self.live)
         self.libraries = LibraryCache(self.database, self.watcher, self.live, functions)
@@ -63,20 +62,15 @@ class Services:
         return self._public_view(authentication.endpoint.tenant)
 
     async def render(
-        self,
-        view: LibraryView,
-        entry: Entry,
-        arguments: Mapping[str, object] | None,
-        caller: Caller | None,
-        agent: str,
+        self, view: LibraryView, entry: Entry, arguments: Mapping[str, object] | None, client: str
     ) -> dict[str, Any]:
-        """Render a prompt for a request, and count the use. `agent` is the request's User-Agent."""
+        """Render a prompt for a request, and count the use under the client's name."""
         try:
             result = await view.render(entry, arguments)
         except CuecardError as error:
-            self.meter.count_failure(view, entry, caller, agent, error)
+            self.meter.count_failure(view, entry, client, error)
             raise
-        self.meter.count_use(view, entry, caller, agent)
+        self.meter.count(view, entry, client)
         return result
 
     async def _public_view(self, slug: str | None) -> LibraryView:

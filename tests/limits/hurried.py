@@ -3,9 +3,9 @@
 from cuecard.mcp import notifications
 from cuecard.prompts import prompt
 from cuecard.server import uvicorn as connections
-from cuecard.web import edge
+from cuecard.web import channel
 
-edge.BODY_SECONDS = connections.HEADER_SECONDS = connections.REPLY_SECONDS = 0.5
+channel.BODY_SECONDS = connections.HEADER_SECONDS = connections.REPLY_SECONDS = 0.5
 connections.IDLE_SECONDS = 3
 notifications.KEEP_ALIVE_SECONDS = 0.4
 

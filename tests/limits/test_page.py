@@ -11,7 +11,7 @@ from cuecard.limits import size
 from cuecard.mcp import batch, notifications
 from cuecard.server import uvicorn as connections
 from cuecard.settings import Settings
-from cuecard.web import edge
+from cuecard.web import channel
 
 PAGE = Path(__file__).parents[2] / "docs/reference/limits.md"
 STATED = {
@@ -29,7 +29,7 @@ STATED = {
     "URL and headers": size(connections.HEADER_BYTES),
     "Time to send the headers": connections.HEADER_SECONDS,
     "Idle time between requests": connections.IDLE_SECONDS,
-    "Time to send the body": edge.BODY_SECONDS,
+    "Time to send the body": channel.BODY_SECONDS,
     "Time to read a reply": connections.REPLY_SECONDS,
     "Requests from one user": Settings().rate_limit,
     "Requests from a tenant": Settings().tenant_rate_limit,

@@ -2,6 +2,7 @@ import asyncio
 from collections import Counter
 from contextlib import contextmanager
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 import sqlalchemy as sa
@@ -30,9 +31,10 @@ def person(database, slug="acme"):
 
 
 async def use(meter, caller, name="review", agent="Cursor/1.0"):
-    meter.saw(caller, agent)
+    client = clients.client_of(caller, agent)
+    meter.saw(caller, client)
     view = SimpleNamespace(tenant=caller.tenant, user=caller.user)
-    meter.count_use(view, Entry(name, "members", "{}"), caller, agent)
+    meter.count(view, Entry(name, "members", "{}"), client)
 
 
 def stored(database, column, table=usage_counts):
@@ -97,9 +99,9 @@ async def test_a_deleted_tenant_or_user_costs_the_others_nothing(database):
 @pytest.mark.both_databases
 async def test_a_slow_worker_does_not_turn_back_a_last_request(database):
     caller, slow, quick = person(database), Meter(database), Meter(database)
-    slow.saw(caller, "Cursor/1")
+    slow.saw(caller, "Cursor")
     await asyncio.sleep(0.001)
-    quick.saw(caller, "claude-code/2")
+    quick.saw(caller, "Claude Code")
     await quick.flush()
     await slow.flush()
     with database.read() as tx:
@@ -115,6 +117,21 @@ async def test_invented_clients_are_bounded_across_workers_and_crowd_out_no_know
         await meter.flush()
     found = stored(database, "client")
     assert (len(found), found["other"], found["Cursor"]) == (clients.MOST_A_DAY + 2, 40, 2)
+
+
+async def test_a_busy_worker_stores_its_counts_before_it_must_drop_any(database, monkeypatch):
+    caller, meter = person(database), Meter(database)
+    patient = {"FLUSH_SECONDS": 0.01, "ROWS_A_PERIOD": 1e-9, "MOST_PERIODS": 10**9, "MOST_KEYS": 4}
+    for name, value in patient.items():
+        monkeypatch.setattr(f"cuecard.reports.meter.{name}", value)
+    monkeypatch.setattr(meter, "flush", AsyncMock())
+    async with meter.running():
+        await use(meter, caller, "a")
+        await asyncio.sleep(0.05)
+        meter.flush.assert_not_called()
+        await use(meter, caller, "b")
+        await asyncio.sleep(0.05)
+        meter.flush.assert_called()
 
 
 def test_a_server_stores_its_counts_as_it_stops(settings, database, monkeypatch):

@@ -10,8 +10,8 @@ import uvicorn
 class _Server(uvicorn.Server):
     """Starts and stops at once. Uvicorn's own waits are in steps of 0.1 s, which every test would pay."""
 
-    def __init__(self, app):
-        super().__init__(uvicorn.Config(app, log_config=None, ws="none"))
+    def __init__(self, app, **options):
+        super().__init__(uvicorn.Config(app, log_config=None, ws="none", **options))
         self.settled = threading.Event()
 
     def run(self, sockets):
@@ -47,8 +47,8 @@ class _Server(uvicorn.Server):
 
 
 @contextmanager
-def in_thread(app, listener):
-    server = _Server(app)
+def in_thread(app, listener, **options):
+    server = _Server(app, **options)
     thread = threading.Thread(target=server.run, args=([listener.dup()],))
     thread.start()
     server.settled.wait()

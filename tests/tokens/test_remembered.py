@@ -1,5 +1,6 @@
 """A token's caller is remembered, and never outlives a change to what it rests on."""
 
+import asyncio
 import json
 
 import pytest
@@ -63,10 +64,26 @@ def test_the_next_request_sees_the_change(site, token, change, expected):
     def answer():
         return json.dumps(site.rpc("tools/call", {"name": "user-info"}, token).json())
 
-    assert expected not in answer()
+    # The second request is answered from what the first one loaded, and the third from what the second kept.
+    assert not any(expected in answer() for _ in range(3))
     with site.operating("acme") as (operator, tx):
         change(site, operator, tx)
     assert expected in answer()
+
+
+def test_a_change_while_a_token_is_being_checked_is_not_missed(site, token, monkeypatch):
+    authenticator = site.app.services.authenticator
+    holder = authenticator._holder
+
+    async def overtaken(*arguments):
+        monkeypatch.setattr(authenticator, "_holder", holder)
+        found = await holder(*arguments)
+        await asyncio.to_thread(site.edit, SAM, "acme", active=False)
+        return found
+
+    monkeypatch.setattr(authenticator, "_holder", overtaken)
+    assert site.rpc("prompts/list", token=token).is_success
+    assert site.rpc("prompts/list", token=token).status_code == 401
 
 
 def test_being_let_in_at_one_url_opens_no_other(site, token):

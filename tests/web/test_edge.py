@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cuecard.mcp import fast_path, tool
-from cuecard.web import edge
+from cuecard.web import channel
 from tests.support.site import ERAS, eventually, serving, serving_process
 
 
 def test_a_slow_sender_is_cut_off(site, monkeypatch):
-    monkeypatch.setattr(edge, "BODY_SECONDS", 0.1)
+    monkeypatch.setattr(channel, "BODY_SECONDS", 0.1)
     with socket.create_connection(("127.0.0.1", int(site.url.rpartition(":")[2])), timeout=20) as connection:
         connection.sendall(b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{")
         assert connection.recv(100).startswith(b"HTTP/1.1 408")

@@ -19,6 +19,7 @@ from cuecard.errors import Invalid, NotFound
 from cuecard.library.serving.catalogue import Entry
 from cuecard.library.serving.view import LibraryView
 from cuecard.prompts import RenderError
+from cuecard.reports.clients import client_of
 from cuecard.reports.copies import Copy, record_copies
 from cuecard.skills.paths import MOST_FILES, SKILL_FILE
 
@@ -75,7 +76,7 @@ async def sync(call: Call, asked: SyncRequest) -> Response:
     """The caller's skills, prompts and briefing. A closed account gets 401 with the code `account_closed`."""
     view = await _view(call)
     if asked.on_disk:
-        call.services.meter.saw(call.caller, "Cuecard")
+        call.services.meter.saw(call.caller, client_of(call.caller, "Cuecard"))
         await run_in_threadpool(_record, call, asked.on_disk)
     skills = [await _described(view, entry) for entry in view.index.skills.entries]
     prompts = ",".join(entry.listing or "" for entry in view.index.prompts_only.entries)

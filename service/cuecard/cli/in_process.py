@@ -51,7 +51,7 @@ class InProcess(Rest):
         self._app.router.routes = [route for router in routers for route in router.routes]
 
         async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-            scope["cuecard"] = Exchange("", scope["path"], {}, "", "", request.content)
+            scope["cuecard"] = Exchange("", method, scope["path"], {}, "", "", request.content)
             scope["call"], scope["operator"] = self._call, Operator()
             await self._app(scope, receive, send)
 

@@ -12,8 +12,10 @@ from mcp.server.context import CallNext, HandlerResult
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
+from cuecard import limits
 from cuecard.accounts.permissions import Permission
 from cuecard.accounts.tenants import SLUG
 from cuecard.errors import CuecardError, Forbidden
@@ -27,14 +29,18 @@ from cuecard.mcp.tool import Tool
 from cuecard.mcp.tools.calls import BUILT_IN
 from cuecard.mcp.tools.editing import edit_document
 from cuecard.mcp.tools.feedback import send_feedback
+from cuecard.reports.clients import client_of
 from cuecard.services import Services
 from cuecard.tokens.bearer import Authentication, BearerMiddleware, Endpoint
 from cuecard.tokens.resources import METADATA
+from cuecard.web.channel import Channel
 from cuecard.web.exchange import Exchange, exchange_of
 from cuecard.web.lockstep import next_stage
 from cuecard.web.problems import refusal
 
 PATHS = re.compile(rf"/mcp|/t/(?P<tenant>(?i:{SLUG.pattern}))(?P<public>/public)?/mcp", re.ASCII)
+# A reply of this size is sent at once, so that the next one can use the same memory.
+_LARGE_REPLY = 16 * limits.KIB
 
 
 class McpEndpoint:
@@ -86,37 +92,41 @@ class McpEndpoint:
         )
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange, authentication = exchange_of(scope), scope["auth"]
-        if authentication.caller is not None:
-            authentication.caller.require(Permission.USE)
-        request = self._request(exchange, authentication, await self._services.view_of(authentication))
-        if scope["method"] == "POST" and (call := fast_path.recognise(exchange)):
+        exchange, authentication = scope["cuecard"], scope["auth"]
+        caller, services = authentication.caller, self._services
+        if caller is not None:
+            caller.require(Permission.USE)
+        view = caller and services.libraries.recall(caller.tenant, caller.user)
+        request = self._request(exchange, authentication, view or await services.view_of(authentication))
+        if exchange.method == "POST" and (call := fast_path.recognise(exchange)):
             exchange.operation = call.method
             await next_stage()
             body = await fast_path.answer(call, request, self._server_info)
-            await next_stage()
-            headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await send({"type": "http.response.body", "body": body})
-        elif scope["method"] == "GET" and _wants_stream(exchange) and not request.can_sign_in:
+            if len(body) < _LARGE_REPLY:
+                await next_stage()
+            # A browser's request, or one in a batch, has other middleware between here and the channel.
+            if not (isinstance(send, Channel) and send.send_json(body)):
+                await Response(body, media_type="application/json")(scope, receive, send)
+        elif exchange.method == "GET" and _wants_stream(exchange) and not request.can_sign_in:
             exchange.operation = "stream"
             await notifications.serve_get(self.notifier.events(exchange, authentication), receive, send)
-        elif scope["method"] == "POST" and (messages := batch_in(exchange)):
+        elif exchange.method == "POST" and (messages := batch_in(exchange)):
             reply = await answer_batch(messages, self._bearer, scope)
             await reply(scope, receive, send)
         else:
             await self._hand_to_sdk(request, scope, receive, send)
 
     def _request(self, exchange: Exchange, authentication: Authentication, view: LibraryView) -> McpRequest:
-        caller, agent = authentication.caller, exchange.header(b"user-agent")
+        caller = authentication.caller
+        if caller is not None and b"cuecard-client" in exchange.headers:
+            # An AI app on the command line's login is counted under its own name, and may only read.
+            app = exchange.header(b"cuecard-client")
+            caller = replace(caller, client=app, scopes=caller.scopes & {Permission.USE.scope})
+        client = client_of(caller, exchange.header(b"user-agent"))
         if caller is not None:
-            if b"cuecard-client" in exchange.headers:
-                # An AI app on the command line's login is counted under its own name, and may only read.
-                app = exchange.header(b"cuecard-client")
-                caller = replace(caller, client=app, scopes=caller.scopes & {Permission.USE.scope})
-            self._services.meter.saw(caller, agent)
+            self._services.meter.saw(caller, client)
         can_sign_in = caller is None and authentication.endpoint.token == "optional"
-        return McpRequest(view, self._tools, self._services, caller, can_sign_in, agent)
+        return McpRequest(view, self._tools, self._services, caller, can_sign_in, client)
 
     async def _hand_to_sdk(self, request: McpRequest, scope: Scope, receive: Receive, send: Send) -> None:
         exchange, held = exchange_of(scope), []

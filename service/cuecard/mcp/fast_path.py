@@ -21,7 +21,7 @@ from starlette.requests import Request
 
 from cuecard.mcp.errors import HTTP_REFUSALS, rpc_error
 from cuecard.mcp.request import Json, McpRequest
-from cuecard.mcp.server import EXTENSION_METHODS, METHODS, TEXT, as_strings
+from cuecard.mcp.server import EXTENSION_METHODS, METHODS, TEXT
 from cuecard.web.exchange import Exchange
 
 _JSON = (b"application/json", b"application/json; charset=utf-8")
@@ -51,7 +51,6 @@ def recognise(exchange: Exchange) -> FastCall | None:
         if not (type(request_id) is str or (type(request_id) is int and abs(request_id) < 2**53)):
             return None
         version = headers.get(b"mcp-protocol-version", _DEFAULT_VERSION).decode()
-        params = as_strings(method, params)
         _validate(method, version, headers.get(b"mcp-method"), headers.get(b"mcp-name"), params)
     except (ValueError, KeyError, TypeError):
         return None

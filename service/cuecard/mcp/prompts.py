@@ -65,22 +65,18 @@ async def _call_to_get_prompt(request: McpRequest, name: str, placeholders: Mapp
 
 
 def render(request: McpRequest, name: str, arguments: Mapping[str, object] | None) -> Awaitable[Json]:
-    return (_render_version if "@" in name else _render_release)(request, name, arguments)
-
-
-async def _render_version(request: McpRequest, name: str, arguments: Mapping[str, object] | None) -> Json:
-    if prompt := await numbered_prompt(request, name):
-        return await request.view.render(Entry.of(prompt, "version"), arguments)
-    return await _render_release(request, name, arguments)
-
-
-def _render_release(
-    request: McpRequest, name: str, arguments: Mapping[str, object] | None
-) -> Awaitable[Json]:
+    if "@" in name:
+        return _render_version(request, name, arguments)
     entry = _entry(request, name)
     if request.services is None:
         return request.view.render(entry, arguments)
-    return request.services.render(request.view, entry, arguments, request.caller, request.agent)
+    return request.services.render(request.view, entry, arguments, request.client)
+
+
+async def _render_version(request: McpRequest, name: str, arguments: Mapping[str, object] | None) -> Json:
+    prompt = await numbered_prompt(request, name)
+    entry = Entry.of(prompt, "version") if prompt else _entry(request, name)  # which raises, as no name has @
+    return await request.view.render(entry, arguments)
 
 
 async def complete(request: McpRequest, params: Mapping[str, Any]) -> Json:

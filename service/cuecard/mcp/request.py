@@ -27,7 +27,7 @@ class McpRequest:
     services: Services | None = None  # none when serving a folder
     caller: Caller | None = None
     can_sign_in: bool = False  # anonymous, at a URL that takes tokens
-    agent: str = ""  # the User-Agent header
+    client: str = ""  # its name in usage counts
     version: str = ""  # the protocol revision
     refusal: CuecardError | None = None  # to be answered in HTTP, not JSON-RPC
 
@@ -41,7 +41,7 @@ class McpRequest:
 
     def count_use(self, entry: Entry) -> None:
         if self.services:
-            self.services.meter.count_use(self.view, entry, self.caller, self.agent)
+            self.services.meter.count(self.view, entry, self.client)
 
     def offer_sign_in(self, what: str) -> None:
         """Ask an anonymous caller to sign in.

@@ -95,7 +95,7 @@ class CuecardServer(Server[Any]):
         return {"resultType": "complete", **plain} if request.modern else plain
 
 
-def as_strings(method: str, params: Any) -> Any:
+def _as_strings(method: str, params: Any) -> Any:
     """Turn a prompt's number and boolean arguments into strings, and drop nulls.
 
     The protocol allows only strings, but what these mean is clear.
@@ -110,4 +110,4 @@ def as_strings(method: str, params: Any) -> Any:
 
 
 async def _plain_arguments(ctx: Context, call_next: CallNext) -> HandlerResult:
-    return await call_next(replace(ctx, params=as_strings(ctx.method, ctx.params)))
+    return await call_next(replace(ctx, params=_as_strings(ctx.method, ctx.params)))

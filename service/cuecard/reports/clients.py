@@ -1,6 +1,9 @@
 """Names for the programs that call. Callers choose the text, so its length and variety are bounded."""
 
 import re
+from functools import lru_cache
+
+from cuecard.accounts.permissions import Caller
 
 OTHER = "other"
 LONGEST = 40
@@ -25,6 +28,13 @@ _PRODUCT = re.compile(r"\w[\w .+-]*")
 ALWAYS_KEPT = frozenset({*_WELL_KNOWN, OTHER})
 
 
+def client_of(caller: Caller | None, agent: str) -> str:
+    """Name the client of a request: the app that holds its token, or else its User-Agent."""
+    label = (caller.client or agent) if caller else agent
+    return client_name(label[:200], signed_in=caller is not None)
+
+
+@lru_cache(maxsize=1_000)
 def client_name(label: str, *, signed_in: bool) -> str:
     """Name a client from an app's name or a User-Agent. An anonymous caller cannot add a new name."""
     for name, pattern in _PATTERNS.items():

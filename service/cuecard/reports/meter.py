@@ -12,7 +12,6 @@ from cuecard.library.serving.catalogue import Entry
 from cuecard.library.serving.view import LibraryView
 from cuecard.logs import log
 from cuecard.prompts import ArgumentError
-from cuecard.reports.clients import client_name
 from cuecard.reports.storing import Counts, Outcome, Sightings, store
 from cuecard.storage.database import Database
 from cuecard.storage.schema import now
@@ -23,7 +22,6 @@ ROWS_A_PERIOD, MOST_PERIODS = 1_000, 15
 # A busy person's last request is written about once in this time.
 SIGHTING_SECONDS = 60.0
 MOST_KEYS = 100_000
-CACHED_NAMES = 1_000
 
 
 class Meter:
@@ -37,27 +35,40 @@ class Meter:
         self._dropped = 0
         self._noted: set[tuple[str | None, str]] = set()
         self._noted_since = time.monotonic()
-        self._names: dict[tuple[str, bool], str] = {}
         self._flushing = asyncio.Lock()
 
-    def saw(self, caller: Caller, agent: str) -> None:
-        """Note a person's request. `agent` is its User-Agent."""
-        user, client = caller.user, self._client(caller, agent)
+    def saw(self, caller: Caller, client: str) -> None:
+        """Note a person's request."""
+        user = caller.user
         if user and (user.id, client) not in self._noted and len(self._sightings) < MOST_KEYS:
             self._noted.add((user.id, client))
             self._sightings[caller.tenant.slug, user.id] = (now(), client)
 
-    def count_failure(
-        self, view: LibraryView, entry: Entry, caller: Caller | None, agent: str, error: CuecardError
-    ) -> None:
+    def count(self, view: LibraryView, entry: Entry, client: str, outcome: Outcome = "uses") -> None:
+        """Count a prompt that was rendered, or a skill whose instructions were read."""
+        tenant, user, counts = view.tenant, view.user, self._counts
+        if tenant is None or entry.is_private:
+            return
+        team = user.teams[0].id if user and user.teams else ""
+        key = (
+            tenant.slug,
+            self._day,
+            entry.prompt_id or entry.name,
+            entry.version or 0,
+            team,
+            client,
+            outcome,
+        )
+        count = counts.get(key, 0)
+        if count or len(counts) < MOST_KEYS:
+            counts[key] = count + 1
+        else:
+            self._dropped += 1
+
+    def count_failure(self, view: LibraryView, entry: Entry, client: str, error: CuecardError) -> None:
         """Count a render that failed, unless that was no fault of the prompt's or its arguments'."""
         if not isinstance(error, Unavailable):
-            outcome: Outcome = "refusals" if isinstance(error, ArgumentError) else "failures"
-            self._count(view, entry, self._client(caller, agent), outcome)
-
-    def count_use(self, view: LibraryView, entry: Entry, caller: Caller | None, agent: str) -> None:
-        """Count a prompt that was rendered, or a skill whose instructions were read."""
-        self._count(view, entry, self._client(caller, agent), "uses")
+            self.count(view, entry, client, "refusals" if isinstance(error, ArgumentError) else "failures")
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -95,29 +106,6 @@ class Meter:
                     else:
                         self._dropped += count
 
-    def _count(self, view: LibraryView, entry: Entry, client: str, outcome: Outcome) -> None:
-        tenant, user, counts = view.tenant, view.user, self._counts
-        if tenant is None or entry.is_private:
-            return
-        team = user.teams[0].id if user and user.teams else ""
-        prompt = entry.prompt_id or entry.name
-        key = (tenant.slug, self._day, prompt, entry.version or 0, team, client, outcome)
-        count = counts.get(key, 0)
-        if count or len(counts) < MOST_KEYS:
-            counts[key] = count + 1
-        else:
-            self._dropped += 1
-
-    def _client(self, caller: Caller | None, agent: str) -> str:
-        label = (caller.client or agent) if caller else agent
-        key = (label[:200], caller is not None)
-        name = self._names.get(key)
-        if name is None:
-            if len(self._names) >= CACHED_NAMES:
-                self._names.clear()
-            name = self._names[key] = client_name(key[0], signed_in=key[1])
-        return name
-
     def _tick(self) -> None:
         """Update the day and log any dropped counts, so that no request has to read the clock."""
         self._day = now().date()
@@ -135,6 +123,6 @@ class Meter:
             except TimeoutError:
                 periods += 1
                 rows = len(self._counts) + len(self._sightings)
-                if periods >= min(rows / ROWS_A_PERIOD, MOST_PERIODS):
+                if periods >= min(rows / ROWS_A_PERIOD, MOST_PERIODS) or rows > MOST_KEYS / 2:
                     periods = 0
                     await self.flush()

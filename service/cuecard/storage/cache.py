@@ -14,6 +14,20 @@ V = TypeVar("V")
 _loaders = ThreadPoolExecutor(4, "loader")
 
 
+class Memo(dict[K, V]):
+    """Values that are quick to work out again. Reading costs only a dict's `get`, as it keeps no order."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+
+    def keep(self, key: K, value: V) -> V:
+        """Add a value, first forgetting all the others if there is no room."""
+        if len(self) >= self._capacity:
+            self.clear()
+        self[key] = value
+        return value
+
+
 class Recent(Generic[K, V]):
     """Keeps the most recently used values, up to a total weight. For one thread only."""
 

@@ -59,21 +59,10 @@ class Account:
     outside_tokens_since: float = -math.inf  # one issued before this was ended when the person was disabled
 
 
-@dataclass(slots=True)
-class Verified:
-    """A verified token and its caller, cached for one URL until an account changes."""
-
-    claims: Claims
-    caller: Caller | None = None
-    asked: tuple[object, ...] = ()
-    expires: float = 0
-
-
 class Authenticator:
     def __init__(self, database: Database, watcher: Watcher, issuer: Issuer) -> None:
         self._database, self._watcher, self._issuer = database, watcher, issuer
-        self._verified: Recent[bytes, Verified] = Recent(CACHED_TOKENS)
-        self._changes = 0
+        self._verified: Recent[bytes, Claims] = Recent(CACHED_TOKENS)
         self._keys = Cache(self._load_key, 100)
         self._key_lookup = asyncio.Lock()
         self._accounts = Cache(self._load_account, CACHED_USERS)
@@ -96,10 +85,8 @@ class Authenticator:
         """
         self._watcher.require_trust()
         digest = hashlib.sha256(token.encode()).digest()  # a tenth of the token's size
-        verified, asked = self._verified.peek(digest), (self._changes, path, tenant, door, streaming)
-        if verified and verified.caller and verified.asked == asked and time.time() < verified.expires:
-            return verified.caller, verified.expires
-        if verified is None or self._keys.peek(verified.claims.key_id) is None:
+        claims = self._verified.peek(digest)
+        if claims is None or self._keys.peek(claims.key_id) is None:
             if (
                 tenant
                 and path == tenant_mcp(tenant)
@@ -107,10 +94,8 @@ class Authenticator:
                 and (bearer := await self._outside.bearer(tenant, token))
             ):
                 return await self._outside_caller(bearer, door), bearer.expires
-            verified = self._verified.put(digest, Verified(await self._verify(token)))
-        caller, expires = await self._holder(verified.claims, path, tenant, door, streaming)
-        verified.caller, verified.asked, verified.expires = caller, asked, expires
-        return caller, expires
+            claims = self._verified.put(digest, await self._verify(token))
+        return await self._holder(claims, path, tenant, door, streaming)
 
     async def operator(self, token: str) -> Operator:
         """Return who holds an operator token."""
@@ -188,8 +173,6 @@ class Authenticator:
         return claims
 
     def _forget(self, change: Invalidation) -> None:
-        if change.everything or change.keys(Topic.USER):
-            self._changes += 1
         if change.everything:
             # A signing key may have been removed, and with it every token that it signed.
             self._keys.drop_where(lambda _: True)

@@ -1,6 +1,7 @@
 """The ASGI middleware in front of MCP and REST: verifies the bearer token and counts the request."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +10,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from cuecard.accounts.permissions import Caller
 from cuecard.errors import Forbidden, Unauthenticated
 from cuecard.settings import Settings
-from cuecard.tokens.authenticator import Authenticator
+from cuecard.storage.cache import Memo
+from cuecard.storage.revisions import Invalidation, Topic
+from cuecard.storage.watcher import Watcher
+from cuecard.tokens.authenticator import CACHED_TOKENS, Authenticator
 from cuecard.tokens.operator import Operator
 from cuecard.web.exchange import Exchange
 from cuecard.web.hosts import network_of
@@ -28,7 +32,7 @@ class Endpoint:
     metadata_path: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Authentication:
     endpoint: Endpoint
     caller: Caller | None = None
@@ -38,14 +42,30 @@ class Authentication:
 class BearerAuth:
     """Authenticates requests. There is one per worker, so that MCP and REST share its rate limits."""
 
-    def __init__(self, authenticator: Authenticator, settings: Settings) -> None:
-        self._authenticator = authenticator
+    def __init__(self, authenticator: Authenticator, watcher: Watcher, settings: Settings) -> None:
+        self._authenticator, self._watcher = authenticator, watcher
+        # By Authorization header and URL path.
+        self._admitted: Memo[tuple[bytes | None, str], Authentication] = Memo(CACHED_TOKENS)
+        watcher.listeners.append(self._forget)
         self.addresses = RateLimit(settings.rate_limit, "address")
         self._users = RateLimit(settings.rate_limit, "user")
         self._tenants = RateLimit(settings.tenant_rate_limit, "tenant")
 
+    def readmit(self, exchange: Exchange, endpoint: Endpoint) -> Authentication | None:
+        """Admit a token that was admitted here before, if it is in date and no account has changed since."""
+        known = self._admitted.get((exchange.headers.get(b"authorization"), endpoint.path))
+        if not (
+            known and known.endpoint is endpoint and time.time() < known.expires and self._watcher.trusted
+        ):
+            return None
+        assert known.caller
+        exchange.metadata_path = endpoint.metadata_path
+        self.count(exchange, known.caller)
+        return known
+
     async def admit(self, exchange: Exchange, endpoint: Endpoint) -> Authentication:
         exchange.metadata_path = endpoint.metadata_path
+        admitted = self._admitted  # A change during the wait replaces it, so nothing outdated is kept.
         try:
             authentication = await self.identify(exchange, endpoint)
         except Unauthenticated:
@@ -54,8 +74,11 @@ class BearerAuth:
         # Signed-in requests never count against an address: all of Claude's connectors share a few.
         if authentication.caller is None:
             self.count_address(exchange, "public prompts")
-        else:
-            self.count(exchange, authentication.caller)
+            return authentication
+        # Only our own tokens have an id. Another issuer can withdraw a key without any change here.
+        if authentication.caller.token_id:
+            admitted.keep((exchange.headers[b"authorization"], endpoint.path), authentication)
+        self.count(exchange, authentication.caller)
         return authentication
 
     async def admit_operator(self, exchange: Exchange) -> Operator:
@@ -89,6 +112,10 @@ class BearerAuth:
         )
         return Authentication(endpoint, caller, expires)
 
+    def _forget(self, change: Invalidation) -> None:
+        if change.everything or change.keys(Topic.USER):
+            self._admitted = Memo(CACHED_TOKENS)
+
 
 def _token_in(header: bytes | None) -> str:
     if header is None:
@@ -105,7 +132,12 @@ class BearerMiddleware:
     def __init__(self, app: ASGIApp, bearer: BearerAuth, endpoint_at: Callable[[str], Endpoint]) -> None:
         self._app, self._bearer, self._endpoint_at = app, bearer, endpoint_at
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        exchange = scope["cuecard"]
+        scope["auth"] = known = self._bearer.readmit(exchange, self._endpoint_at(exchange.path))
+        return self._app(scope, receive, send) if known else self._admit(scope, receive, send)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange = scope["cuecard"]
         scope["auth"] = await self._bearer.admit(exchange, self._endpoint_at(exchange.path))
         await self._app(scope, receive, send)

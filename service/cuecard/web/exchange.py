@@ -8,6 +8,7 @@ from starlette.types import Scope
 @dataclass(slots=True)
 class Exchange:
     id: str
+    method: str
     path: str  # without a trailing slash
     headers: dict[bytes, bytes]  # repeated ones are joined with commas
     address: str
@@ -17,6 +18,8 @@ class Exchange:
     operation: str = ""
     tenant: str | None = None
     user_id: str | None = None
+    status: int = 0  # stays 0 if the client leaves before the reply
+    seconds: float = 0.0
     # The path of the OAuth resource metadata that a challenge should point to, if there is any.
     metadata_path: str = ""
 

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 # Hosted clients that may send their own origin.
@@ -55,14 +56,19 @@ class Hosts:
         self._by_host = {url.partition("://")[2]: url for url in self.urls}
         self._names = {host_name(host) for host in (public_url, "localhost", *hosts)} - {""}
         self._origins = {origin.lower().rstrip("/") for origin in (public_url, *CLIENT_ORIGINS, *origins)}
+        self.judge = lru_cache(16)(self._judge)
 
-    def url_at(self, host: str) -> str:
-        """Return the public URL as this Host header spells it. On loopback it has several spellings."""
-        return self._by_host.get(host.lower(), self.urls[0])
+    def _judge(self, header: bytes) -> tuple[bool, str]:
+        """Return whether a Host header is allowed, and the public URL as it spells it.
 
-    def allows_host(self, host: str) -> bool:
+        On loopback the URL has several spellings.
+        """
+        host = header.decode("latin-1").lower()
         # Rebinding needs a name that the attacker owns, so the bare address that a proxy sends is safe.
-        return host in self._by_host or (name := host_name(host)) in self._names or _address(name) is not None
+        allowed = (
+            host in self._by_host or (name := host_name(host)) in self._names or _address(name) is not None
+        )
+        return allowed, self._by_host.get(host, self.urls[0])
 
     def allows_origin(self, origin: str) -> bool:
         return origin.lower() in self._origins or (self._local and is_loopback(host_name(origin)))

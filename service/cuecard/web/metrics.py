@@ -64,10 +64,11 @@ class Metrics:
         # The requests in each bucket and beyond the last, then their seconds.
         self._requests: dict[tuple[str, str, int], list[float]] = defaultdict(_no_requests)
 
-    def observe(self, exchange: Exchange, method: str, status: int, seconds: float) -> None:
-        tally = self._requests[exchange.operation, method_label(method), status]
-        tally[bisect_left(BUCKETS, seconds)] += 1
-        tally[-1] += seconds
+    def observe(self, exchanges: Sequence[Exchange]) -> None:
+        for each in exchanges:
+            tally = self._requests[each.operation, method_label(each.method), each.status]
+            tally[bisect_left(BUCKETS, each.seconds)] += 1
+            tally[-1] += each.seconds
 
     async def endpoint(self, request: Request) -> Response:
         if self._token is None:

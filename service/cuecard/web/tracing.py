@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import orjson
@@ -39,11 +40,19 @@ class Tracing:
         self._tracer = self._provider.get_tracer("cuecard")
         self._propagator = TraceContextTextMapPropagator()
 
-    def observe(self, exchange: Exchange, method: str, status: int, seconds: float) -> None:
-        ended, method = time.time_ns(), method_label(method)
+    def observe(self, exchanges: Sequence[Exchange]) -> None:
+        for exchange in exchanges:
+            self._trace(exchange)
+
+    def close(self) -> None:
+        """Send the spans that are still waiting."""
+        self._provider.shutdown()
+
+    def _trace(self, exchange: Exchange) -> None:
+        ended, method = time.time_ns(), method_label(exchange.method)
         attributes: dict[str, str | int | None] = {
             "http.request.method": method,
-            "http.response.status_code": status,
+            "http.response.status_code": exchange.status,
             "cuecard.operation": exchange.operation,
             "cuecard.request_id": exchange.id,
             "cuecard.tenant": exchange.tenant,
@@ -54,15 +63,11 @@ class Tracing:
             self._propagator.extract({"traceparent": _traceparent(exchange)}),
             SpanKind.SERVER,
             {name: value for name, value in attributes.items() if value},
-            start_time=ended - int(seconds * 1e9),
+            start_time=ended - int(exchange.seconds * 1e9),
         )
-        if status >= 500:
+        if exchange.status >= 500:
             span.set_status(StatusCode.ERROR)
         span.end(ended)
-
-    def close(self) -> None:
-        """Send the spans that are still waiting."""
-        self._provider.shutdown()
 
 
 def _traceparent(exchange: Exchange) -> str:

@@ -28,6 +28,7 @@ from cuecard.library.actions.edit import ItemText
 from cuecard.library.actions.preview import Preview, Subject
 from cuecard.library.actions.why import Explanation, why
 from cuecard.prompts.names import Kind
+from cuecard.reports.clients import client_of
 from cuecard.storage.paging import Page
 
 router = APIRouter(prefix="/prompts", tags=["Prompts"])
@@ -136,8 +137,8 @@ async def render_prompt(call: Call, request: Request, name: Name, body: RenderBo
     """The prompt that you get, filled in for you. This counts as a use."""
     call.caller.require(Permission.USE)
     view = await call.services.libraries.view(call.caller.tenant, call.caller.user)
-    entry, agent = view.entry(name), request.headers.get("user-agent", "")
-    result = await call.services.render(view, entry, body.arguments, call.caller, agent)
+    entry, client = view.entry(name), client_of(call.caller, request.headers.get("user-agent", ""))
+    result = await call.services.render(view, entry, body.arguments, client)
     return Rendered(entry.name, entry.version, result.get("description"), result["messages"])
 
 

@@ -1,5 +1,6 @@
 """`cuecard serve` and `cuecard migrate`."""
 
+# ruff: noqa: E402
 import multiprocessing
 import os
 import shlex
@@ -20,6 +21,10 @@ from starlette.types import ASGIApp
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from cuecard.cli.startup import preload
+
+preload("fastapi", "mcp", "structlog")
+
 from cuecard.accounts.tenants import list_tenants
 from cuecard.app import Cuecard
 from cuecard.cli import output
@@ -30,7 +35,8 @@ from cuecard.mcp.modules import load_modules
 from cuecard.reports.audit import changed_by_upgrade
 from cuecard.server.address import addressed
 from cuecard.server.process import tune
-from cuecard.server.uvicorn import BoundedProtocol, DrainingServer
+from cuecard.server.shortcut import ShortcutProtocol
+from cuecard.server.uvicorn import DrainingServer
 from cuecard.services import Services
 from cuecard.settings import DEFAULT_PORT, Settings, origin_of
 from cuecard.sign_in.first_run import first_run_link
@@ -116,7 +122,7 @@ def _config(settings: Settings, app: Any, *, factory: bool = False, workers: int
         app,
         factory=factory,
         workers=workers,
-        http=BoundedProtocol,
+        http=ShortcutProtocol,
         lifespan="on",
         ws="none",
         log_config=None,

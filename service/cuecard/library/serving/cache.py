@@ -26,12 +26,13 @@ from cuecard.prompts.render import Parts
 from cuecard.skills.skill import SkillFile
 from cuecard.skills.version import parse_item
 from cuecard.sources.live import LiveData
-from cuecard.storage.cache import Cache, Recent
+from cuecard.storage.cache import Cache, Memo, Recent
 from cuecard.storage.database import Database
 from cuecard.storage.revisions import Invalidation, Topic
 from cuecard.storage.watcher import Watcher
 
 CACHED_ENTRIES = 200_000
+CACHED_VIEWS = CACHED_INCLUDES = 12_000
 CACHED_COMPILED_BYTES = 64 * 1024 * 1024
 CACHED_PARTS_BYTES = 32 * 1024 * 1024
 CACHED_BLOB_BYTES = 64 * 1024 * 1024
@@ -41,9 +42,10 @@ _OVERHEAD_BYTES = 500  # of keeping any value
 MOST_PATCHED = 500
 
 VersionKey = tuple[str, str, int | None, str]  # the tenant, and the item's id, version and name
-# The tenant, the names that a prompt includes itself, and the entry of each part that those lead to.
-# A long prompt's own entry comes first.
-PartsKey = tuple[str, tuple[str, ...], tuple[Entry, ...]]
+# The tenant, the names that a prompt includes itself, its own entry if it is long, and that of each part.
+PartsKey = tuple[str | frozenset[str] | Entry | None, ...]
+# A reader's layers, the names that a prompt includes itself, and whether the prompt is private.
+IncludesKey = tuple[tuple[Layer, ...], frozenset[str], bool]
 
 _SOURCE = sa.select(versions.c.source).where(
     versions.c.tenant == sa.bindparam("tenant"),
@@ -63,17 +65,28 @@ class LibraryCache:
         self._parts: Recent[PartsKey, Parts] = Recent(CACHED_PARTS_BYTES, lambda parts: parts.footprint)
         self._blobs = Cache(self._load_blob, CACHED_BLOB_BYTES, _weight)
         self.descriptions: Recent[Entry, bytes] = Recent(CACHED_DESCRIPTION_BYTES, _weight)
+        self._views: Memo[str, LibraryView] = Memo(CACHED_VIEWS)  # by user id
+        self._included: Memo[IncludesKey, dict[str, Entry]] = Memo(CACHED_INCLUDES)
         self._shipped = _shipped_layers(functions)
         watcher.listeners.append(self._forget)
 
     async def view(self, tenant: Tenant | None, user: UserRecord | None) -> LibraryView:
         """Return what this reader can see. With no tenant, that is the public prompts of every install."""
-        slug, layers = None, []
+        if view := self.recall(tenant, user):
+            return view
+        slug, layers, current = None, [], None
         if tenant is not None:
-            slug = tenant.slug
-            layers = (self._catalogues.peek(slug) or await self._catalogue(slug)).layers_for(user)
+            current = self._catalogues.peek(slug := tenant.slug)
+            layers = (current or await self._catalogue(slug)).layers_for(user)
         layers += self.shipped(slug, signed_in=user is not None)
-        return LibraryView(self, tuple(layers), tenant, user)
+        view = LibraryView(self, tuple(layers), tenant, user)
+        # A catalogue that was waited for may be outdated already.
+        return self._views.keep(user.id, view) if user and current else view
+
+    def recall(self, tenant: Tenant | None, user: UserRecord | None) -> LibraryView | None:
+        """Return the view that was last made for these very records, unless a library has changed since."""
+        view = user and self._views.get(user.id)
+        return view if view and view.user is user and view.tenant is tenant else None
 
     def shipped(self, tenant: str | None, *, signed_in: bool) -> list[Layer]:
         """The built-ins and the operator's Python prompts, which any release overrides."""
@@ -82,24 +95,17 @@ class LibraryCache:
     def live(self, tenant: str, user: UserRecord, prompt: Prompt) -> Awaitable[LiveValues]:
         return self._live.values(tenant, user, prompt.sources)
 
-    async def compiled(self, tenant: str, layers: Sequence[Layer], entry: Entry) -> Prompt:
+    async def compiled(self, tenant: str, layers: tuple[Layer, ...], entry: Entry) -> Prompt:
         """Return the prompt with the parts that this reader gets. Each is cached apart from the other."""
         version = (tenant, entry.prompt_id, entry.version, entry.name)
         prompt = self._compiled.peek(version) or await self._compiled.get(version)
-        if entry.uses == ():
+        if not (uses := prompt.file.uses):
             return prompt
-        found: dict[str, Entry] = {}
-        pending, private = [entry], entry.is_private
-        for each in pending:
-            if each.uses is None:
-                each.uses = tuple(sorted((await self._file(tenant, each)).uses))
-            for name in each.uses:
-                if name not in found and (part := resolve_include(layers, name, private=private)):
-                    found[name] = part
-                    pending.append(part)
-        if not entry.uses:
-            return prompt
-        key = (tenant, entry.uses, (entry, *found.values()) if prompt.is_long else tuple(found.values()))
+        wanted = (layers, uses, entry.is_private)
+        found = self._included.get(wanted) or self._included.keep(
+            wanted, await self._resolve(tenant, *wanted)
+        )
+        key = (tenant, uses, entry if prompt.is_long else None, *found.values())
         if not (parts := self._parts.peek(key)):
             files = {name: await self._file(tenant, part) for name, part in found.items()}
             parts = self._parts.put(key, _gathered(prompt, files))
@@ -107,6 +113,18 @@ class LibraryCache:
 
     async def blob(self, tenant: str, file: SkillFile) -> bytes:
         return await self._blobs.get((tenant, file.digest))
+
+    async def _resolve(
+        self, tenant: str, layers: Sequence[Layer], uses: frozenset[str], private: bool
+    ) -> dict[str, Entry]:
+        """Return the entry that a reader gets for each of these names, and for all that those include."""
+        found: dict[str, Entry] = {}
+        pending = sorted(uses)
+        for name in pending:
+            if name not in found and (part := resolve_include(layers, name, private=private)):
+                found[name] = part
+                pending += sorted((await self._file(tenant, part)).uses)
+        return found
 
     async def _file(self, tenant: str, entry: Entry) -> PromptFile:
         if isinstance(entry.ready, Prompt):
@@ -117,6 +135,7 @@ class LibraryCache:
         """Return the current catalogue, reloading only the items that have changed since the last."""
         outdated = self._outdated.peek(tenant)
         catalogue = await self._catalogues.get(tenant, outdated and partial(self._patch, *outdated))
+        self._clear_memos()  # which could hold a catalogue that this one has displaced
         if outdated and self._outdated.peek(tenant) is outdated:
             self._outdated.drop(tenant)
             self._discard(tenant, *outdated, catalogue)
@@ -129,18 +148,23 @@ class LibraryCache:
         for version in _versions(tenant, gone) - _versions(tenant, kept):
             self._compiled.drop(version)
         if gone:
-            self._parts.drop_where(lambda key: not gone.isdisjoint(key[2]))
+            self._parts.drop_where(lambda key: not gone.isdisjoint(key[2:]))
 
     def _forget(self, change: Invalidation) -> None:
         tenant, changed = change.tenant, change.keys(Topic.PROMPT)
         if not changed and not change.everything:
             return
+        self._clear_memos()
         current = self._catalogues.peek(tenant)
         outdated = (current, frozenset[str]()) if current else self._outdated.peek(tenant)
         self._catalogues.drop(tenant)
         self._outdated.drop(tenant)
         if outdated and not change.everything and len(outdated[1]) + len(changed) <= MOST_PATCHED:
             self._outdated.put(tenant, (outdated[0], outdated[1].union(changed)))
+
+    def _clear_memos(self) -> None:
+        self._views.clear()
+        self._included.clear()
 
     def _load_catalogue(self, tenant: str) -> Catalogue:
         with self._database.read() as tx:

@@ -1,11 +1,14 @@
 """A tenant's current releases as immutable values, and the rule that picks the one a person gets."""
 
 import sys
+from array import array
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from itertools import accumulate
 from operator import attrgetter
 from types import MappingProxyType
 
@@ -35,7 +38,6 @@ class Entry:
     # Each name that it used to have, and when it was renamed from that.
     former_names: Mapping[str, datetime | None] = field(default_factory=lambda: _NO_NAMES)
     ready: Prompt | FunctionPrompt | None = None  # for one that is not in the database
-    uses: tuple[str, ...] | None = None  # the names that its text includes, once the text has been read
 
     @property
     def is_private(self) -> bool:
@@ -44,6 +46,11 @@ class Entry:
     @property
     def is_skill(self) -> bool:
         return LISTED_AS_SKILL in (self.listing or "")
+
+    @property
+    def list_item(self) -> bytes:
+        """Its listing, after the comma that precedes it in a JSON array."""
+        return f",{self.listing}".encode()
 
     @property
     def digest(self) -> int:
@@ -65,7 +72,7 @@ NAME: Callable[[Entry], str] = attrgetter("name")
 Selection = Callable[[Entry], bool]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Selected:
     """A layer's visible entries of one kind, in name order, and the sum of their digests."""
 
@@ -79,6 +86,16 @@ class Selected:
         for entry in added:
             insort(entries, entry, key=NAME)
         return Selected(entries, self.digest + _digest(added) - _digest(removed))
+
+    def listings(self, run: range) -> memoryview:
+        """Return the `list_item` of each entry at these positions, joined, without visiting any of them."""
+        joined, starts = self._joined
+        return joined[starts[run.start] : starts[run.stop]]
+
+    @cached_property
+    def _joined(self) -> tuple[memoryview, Sequence[int]]:
+        items = [entry.list_item for entry in self.entries]
+        return memoryview(b"".join(items)), array("Q", accumulate(map(len, items), initial=0))
 
 
 class Layer:

@@ -1,9 +1,9 @@
 """What one reader can see at one moment. Every interface reads prompts and documents through this."""
 
 import asyncio
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import orjson
@@ -32,21 +32,21 @@ class ViewBackend(Protocol):
 
     descriptions: Recent[Entry, bytes]  # each skill, as skills/list gives it
 
-    async def compiled(self, tenant: str, layers: Sequence[Layer], entry: Entry) -> Prompt: ...
+    async def compiled(self, tenant: str, layers: tuple[Layer, ...], entry: Entry) -> Prompt: ...
 
     async def blob(self, tenant: str, file: SkillFile) -> bytes: ...
 
     def live(self, tenant: str, user: UserRecord, prompt: Prompt) -> Awaitable[LiveValues]: ...
 
 
-@dataclass(slots=True)
+@dataclass
 class LibraryView:
     backend: ViewBackend
     layers: tuple[Layer, ...]
     tenant: Tenant | None
     user: UserRecord | None
 
-    @property
+    @cached_property
     def slug(self) -> str:
         return self.tenant.slug if self.tenant else ""
 
@@ -54,11 +54,11 @@ class LibraryView:
     def index(self) -> Index:
         return Index(self.layers)
 
-    @property
+    @cached_property
     def reader(self) -> Reader:
         user = self.user.profile if self.user else None
         tenant = self.tenant.profile if self.tenant else {}
-        return Reader(user, tenant, lambda: self.index.documents.names)
+        return Reader(user, tenant, partial(_document_names, self.layers))
 
     def entry(self, name: str, kind: str = "prompt") -> Entry:
         """What is hidden from this reader answers exactly as what does not exist."""
@@ -83,11 +83,8 @@ class LibraryView:
             await asyncio.sleep(0)  # Waiting requests then render one after another: see web/lockstep.py.
             if (messages := prompt.render_quickly(arguments, reader)) is None:
                 messages = await run_queued(self.slug, partial(prompt.render, arguments, reader))
-        return (
-            {"description": prompt.description, "messages": messages}
-            if prompt.description
-            else {"messages": messages}
-        )
+        description = prompt.description
+        return {"description": description, "messages": messages} if description else {"messages": messages}
 
     async def search(self, query: str, limit: int) -> list[dict[str, Any]]:
         """Return the listings that best match any of the words. A query with none matches everything."""
@@ -128,3 +125,7 @@ class LibraryView:
         if path not in skill.files:
             raise NotFound(f"{skill.name} has no file {quoted(path)}.{nearest(path, skill.files)}")
         return skill.main if path == SKILL_FILE else await self.backend.blob(self.slug, skill.files[path])
+
+
+def _document_names(layers: tuple[Layer, ...]) -> list[str]:
+    return Index(layers).documents.names
