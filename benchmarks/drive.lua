@@ -23,7 +23,9 @@ end
 
 function response(status, headers, body)
   local id = body:sub(1, 40):match('"id":(%d+),') or "1"
-  if status ~= 200 or not body:find(expected[id], 1, true) then wrong = wrong + 1 end
+  -- The end first, since searching the whole of a long page takes longer than serving it.
+  local right = body:find(expected[id], -4096, true) or body:find(expected[id], 1, true)
+  if status ~= 200 or not right then wrong = wrong + 1 end
   received = received + 1
   -- Again with each later reply, since wrk misses a signal that comes just as it starts.
   if once and received >= #requests then ffi.C.kill(ffi.C.getpid(), SIGINT) end

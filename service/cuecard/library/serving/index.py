@@ -8,7 +8,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import combinations
+from itertools import combinations, islice
+from operator import itemgetter
 
 import orjson
 
@@ -20,6 +21,7 @@ from cuecard.storage.schema import now
 # Some apps offer only the names that are listed, so a renamed prompt's old name stays listed this long.
 OLD_NAME_LISTED = timedelta(days=30)
 _NEIGHBOURS = 50
+_EMPTY = Layer(())
 
 
 def _is_prompt_or_skill(entry: Entry) -> bool:
@@ -103,26 +105,27 @@ class Listing:
 
     def first(self, count: int, after: str = "") -> list[Entry]:
         """Return up to `count` entries whose names come after the one given."""
-        found: list[Entry] = []
-        for layer, names in self._index.overridden.items():
-            # Usually there are none of this kind, and then the entries need no sifting.
-            overridden = {name for name in names if self._selection(layer.entries[name])}
-            entries = layer.select(self._selection).entries
-            start = bisect_right(entries, after, key=NAME)
-            some = entries[start : start + count + len(overridden)]
-            found += [entry for entry in some if entry.name not in overridden] if overridden else some
-        found.sort(key=NAME)
-        return found[:count]
+        largest, found = self._largest(), list[Entry]()
+        entries = largest.select(self._selection).entries
+        for piece in self._merged(largest, count, after):
+            found += entries[piece.start : piece.stop] if isinstance(piece, range) else [piece]
+        return found
 
     def page(self, after: str, *, old_names: bool = False) -> tuple[orjson.Fragment, str | None]:
         """Return a JSON array of the listings after that name, and its last name if more follow."""
-        size = limits.PAGE_SIZE
-        entries = self.first(size + 1, after)
-        last = entries[-1].name if len(entries) > size else None
-        if old_names and (more := list(self._old_names(after, last))):
-            entries = sorted(entries + more, key=NAME)
-        page = orjson.Fragment(f"[{','.join([entry.listing or '' for entry in entries[:size]])}]")
-        return page, entries[size - 1].name if len(entries) > size else None
+        largest, size = self._largest(), limits.PAGE_SIZE
+        extra = list(islice(self._old_names(after), size + 1)) if old_names else []
+        pieces = list(self._merged(largest, size, after, extra))
+        if not pieces:
+            return orjson.Fragment(b"[]"), None
+        selected = largest.select(self._selection)
+        first, *rest = (
+            selected.listings(each) if isinstance(each, range) else each.list_item for each in pieces
+        )
+        end = pieces[-1]
+        last = (selected.entries[end[-1]] if isinstance(end, range) else end).name
+        more = any(self._merged(largest, 1, last, [each for each in extra if each.name > last]))
+        return orjson.Fragment(b"".join([b"[", first[1:], *rest, b"]"])), last if more else None
 
     def nearest(self, name: str) -> str | None:
         """Suggest a name from among its neighbours, so that a misspelling costs the same in any library."""
@@ -134,20 +137,67 @@ class Listing:
             near += (entry.name for entry in around if entry.name not in overridden)
         return next(iter(difflib.get_close_matches(name, near, 1, 0.7)), None)
 
+    def _largest(self) -> Layer:
+        return max(self._index.layers, key=lambda layer: len(layer.entries), default=_EMPTY)
+
+    def _merged(
+        self, largest: Layer, count: int, after: str, extra: Sequence[Entry] = ()
+    ) -> Iterator[range | Entry]:
+        """Yield up to `count` entries in name order: the largest layer's as runs of positions, others singly.
+
+        Most of a list comes from one layer, so this costs only as much as the reader's other layers add.
+        """
+        entries = largest.select(self._selection).entries
+        start = bisect_right(entries, after, key=NAME)
+        for name, entry in sorted(self._differences(largest, count, after, extra), key=itemgetter(0)):
+            stop = bisect_left(entries, name, start, key=NAME)
+            if stop - start >= count:
+                break
+            if stop > start:
+                yield range(start, stop)
+            count, start = count - (stop - start), stop
+            if entry is None:
+                start += 1
+            else:
+                yield entry
+                count -= 1
+        if run := range(start, min(start + count, len(entries))):
+            yield run
+
+    def _differences(
+        self, largest: Layer, count: int, after: str, extra: Sequence[Entry]
+    ) -> list[tuple[str, Entry | None]]:
+        """Return each name that is added to the largest layer's, with its entry, and each taken out."""
+        found: list[tuple[str, Entry | None]] = [(entry.name, entry) for entry in extra]
+        for layer, overridden in self._index.overridden.items():
+            if layer is largest:
+                found += [
+                    (name, None) for name in overridden if name > after and self._lists(layer.entries[name])
+                ]
+            else:
+                entries = layer.select(self._selection).entries
+                start = bisect_right(entries, after, key=NAME)
+                some = entries[start : start + count + len(overridden)]
+                found += [(entry.name, entry) for entry in some if entry.name not in overridden]
+        return found
+
+    def _lists(self, entry: Entry) -> bool:
+        return entry.listing is not None and self._selection(entry)
+
     def _overridden(self) -> list[Entry]:
         return [
             entry
             for layer, names in self._index.overridden.items()
             for name in names
-            if (entry := layer.entries[name]).listing and self._selection(entry)
+            if self._lists(entry := layer.entries[name])
         ]
 
-    def _old_names(self, after: str, last: str | None) -> Iterator[Entry]:
-        """Yield an entry for each old name in this range that is still listed."""
+    def _old_names(self, after: str) -> Iterator[Entry]:
+        """Yield, in order, an entry for each old name after this one that is still listed."""
         layers, since = self._index.layers, now() - OLD_NAME_LISTED
         renames = {name: each.former_names[name] for layer in layers for name, each in layer.renamed.items()}
-        for name, renamed_at in renames.items():
-            if renamed_at and renamed_at > since and after < name <= (last or name):
+        for name, renamed_at in sorted(renames.items()):
+            if renamed_at and renamed_at > since and name > after:
                 entry = resolve(layers, name) if kind_of(name) == "prompt" else None
                 if entry and entry.name != name and self._selection(entry):
                     yield _under_old_name(entry, name)
