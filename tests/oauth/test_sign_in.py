@@ -8,6 +8,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from cuecard.accounts.credentials.passwords import hash_password, set_password
+from cuecard.accounts.credentials.tables import browser_sessions, password_links
 from cuecard.accounts.directory import get_user
 from cuecard.app import Cuecard
 from cuecard.errors import Forbidden
@@ -148,7 +149,7 @@ def test_forms_from_other_sites_are_refused_and_no_page_can_be_framed(site, ada,
 
 def test_a_session_ends_with_time_a_new_password_or_the_account(site, ada, app):
     ada.sign_in()
-    set_back(site, tables.browser_sessions.c.expires_at, seconds=1)
+    set_back(site, browser_sessions.c.expires_at, seconds=1)
     assert not signed_in(app)
     ada.sign_in()
     site.edit(EMAIL, active=False)
@@ -181,7 +182,7 @@ def test_a_reset_ends_the_password_and_sessions_and_its_link_expires(site, ada, 
     link = cuecard("user", "reset", EMAIL).stdout.strip()
     assert not signed_in(app) and WRONG in ada.sign_in().text
     assert ada.get(link).status_code == 200
-    set_back(site, tables.password_links.c.expires_at, seconds=1)
+    set_back(site, password_links.c.expires_at, seconds=1)
     assert ada.post(link, data={"password": NEW}).status_code == 404
 
 
