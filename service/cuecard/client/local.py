@@ -21,7 +21,7 @@ from cuecard.library.serving.catalogue import Entry, Layer, resolve_include
 from cuecard.library.serving.view import LibraryView
 from cuecard.mcp.modules import load_modules
 from cuecard.mcp.request import McpRequest
-from cuecard.mcp.server import Context, CuecardServer
+from cuecard.mcp.server import CuecardServer, SdkContext
 from cuecard.mcp.tools.calls import BUILT_IN
 from cuecard.prompts import Prompt, PromptFile, gather
 from cuecard.prompts.checking.stand_ins import SAMPLE_USER, live_stand_ins
@@ -88,7 +88,7 @@ class LocalServer(CuecardServer):
                 await announce(PromptsListChanged())
                 await announce(ResourcesListChanged())
 
-    async def _request(self, _: Context) -> McpRequest:
+    async def _request(self, _: SdkContext) -> McpRequest:
         return McpRequest(self._view, self._tools)
 
     def _load(self) -> LibraryView:

@@ -11,8 +11,8 @@ from cuecard.accounts.permissions import Caller, Permission
 from cuecard.context import Context
 from cuecard.errors import Conflict, Invalid, NotFound
 from cuecard.evaluation.cases import KeptCase, cases_of
-from cuecard.evaluation.sources import TextSource
 from cuecard.evaluation.tables import proposal_answers
+from cuecard.evaluation.text_source import TextSource
 from cuecard.library.actions.preview import compile_version
 from cuecard.library.actions.proposals import compile_proposal, find_proposal
 from cuecard.library.changes.proposals import PENDING

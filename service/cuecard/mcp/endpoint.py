@@ -24,7 +24,7 @@ from cuecard.mcp import fast_path, notifications
 from cuecard.mcp.batch import answer_batch, batch_in
 from cuecard.mcp.notifications import Notifier
 from cuecard.mcp.request import McpRequest
-from cuecard.mcp.server import Context, CuecardServer
+from cuecard.mcp.server import CuecardServer, SdkContext
 from cuecard.mcp.tool import Tool
 from cuecard.mcp.tools.calls import BUILT_IN
 from cuecard.mcp.tools.editing import edit_document
@@ -155,7 +155,7 @@ class McpEndpoint:
             await notifications.serve_listen(events, subscription, b"".join(held), receive, send)
 
 
-async def _note_initialize(ctx: Context, call_next: CallNext) -> HandlerResult:
+async def _note_initialize(ctx: SdkContext, call_next: CallNext) -> HandlerResult:
     result = await call_next(ctx)
     if ctx.method == "initialize":
         exchange_of(_scope_of(ctx)).operation = ctx.method
@@ -163,7 +163,7 @@ async def _note_initialize(ctx: Context, call_next: CallNext) -> HandlerResult:
 
 
 async def _listen(
-    ctx: Context, params: types.SubscriptionsListenRequestParams
+    ctx: SdkContext, params: types.SubscriptionsListenRequestParams
 ) -> types.SubscriptionsListenResult:
     """Return the reply, which is held back until the stream ends. The SDK's handler costs 30 KB more."""
     _scope_of(ctx)["subscription"] = subscription = notifications.Subscription.of(
@@ -177,12 +177,12 @@ def _wants_stream(exchange: Exchange) -> bool:
     return "text/event-stream" in exchange.header(b"accept") and version in ("", *HANDSHAKE_PROTOCOL_VERSIONS)
 
 
-def _scope_of(ctx: Context) -> Scope:
+def _scope_of(ctx: SdkContext) -> Scope:
     assert ctx.request is not None
     scope: Scope = ctx.request.scope
     return scope
 
 
-async def _request_of(ctx: Context) -> McpRequest:
+async def _request_of(ctx: SdkContext) -> McpRequest:
     request: McpRequest = _scope_of(ctx)["mcp_request"]
     return request

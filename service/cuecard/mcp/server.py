@@ -25,7 +25,7 @@ from cuecard.mcp.request import Handler, Json, McpRequest
 from cuecard.mcp.tools import calls
 from cuecard.skills.protocol import EXTENSION
 
-Context = ServerRequestContext[Any, Any]
+SdkContext = ServerRequestContext[Any, Any]
 
 Methods = dict[str, tuple[Handler, type[types.RequestParams]]]
 
@@ -49,7 +49,7 @@ TEXT = frozenset({str})
 
 
 class CuecardServer(Server[Any]):
-    def __init__(self, request_of: Callable[[Context], Awaitable[McpRequest]]) -> None:
+    def __init__(self, request_of: Callable[[SdkContext], Awaitable[McpRequest]]) -> None:
         super().__init__(
             "cuecard",
             title="Cuecard",
@@ -71,7 +71,7 @@ class CuecardServer(Server[Any]):
         changing = NotificationOptions(prompts_changed=True, resources_changed=True, tools_changed=True)
         return super().create_initialization_options(notification_options or changing, *args, **kwargs)
 
-    async def _brief(self, ctx: Context, call_next: CallNext) -> HandlerResult:
+    async def _brief(self, ctx: SdkContext, call_next: CallNext) -> HandlerResult:
         """Put the caller's briefing in `instructions`, in the opening reply of either protocol era."""
         result = await call_next(ctx)
         if ctx.method not in ("initialize", "server/discover") or not isinstance(result, dict):
@@ -82,7 +82,7 @@ class CuecardServer(Server[Any]):
         # An anonymous reply is private too, or a shared cache could give it to someone who is signed in.
         return result if ctx.method == "initialize" else {**result, "cacheScope": "private", "ttlMs": 0}
 
-    async def _handle(self, ctx: Context, _: types.RequestParams) -> Json:
+    async def _handle(self, ctx: SdkContext, _: types.RequestParams) -> Json:
         request = await self._request_of(ctx)
         request.version = ctx.protocol_version
         try:
@@ -109,5 +109,5 @@ def _as_strings(method: str, params: Any) -> Any:
     return {**params, "arguments": spelled}
 
 
-async def _plain_arguments(ctx: Context, call_next: CallNext) -> HandlerResult:
+async def _plain_arguments(ctx: SdkContext, call_next: CallNext) -> HandlerResult:
     return await call_next(replace(ctx, params=_as_strings(ctx.method, ctx.params)))

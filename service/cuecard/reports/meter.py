@@ -12,7 +12,7 @@ from cuecard.library.serving.catalogue import Entry
 from cuecard.library.serving.view import LibraryView
 from cuecard.logs import log
 from cuecard.prompts import ArgumentError
-from cuecard.reports.storing import Counts, Outcome, Sightings, store
+from cuecard.reports.storing import Counts, Sightings, UseOutcome, store
 from cuecard.storage.database import Database
 from cuecard.storage.schema import now
 
@@ -44,7 +44,7 @@ class Meter:
             self._noted.add((user.id, client))
             self._sightings[caller.tenant.slug, user.id] = (now(), client)
 
-    def count(self, view: LibraryView, entry: Entry, client: str, outcome: Outcome = "uses") -> None:
+    def count(self, view: LibraryView, entry: Entry, client: str, outcome: UseOutcome = "uses") -> None:
         """Count a prompt that was rendered, or a skill whose instructions were read."""
         tenant, user, counts = view.tenant, view.user, self._counts
         if tenant is None or entry.is_private:

@@ -16,11 +16,11 @@ from cuecard.storage.lookups import insert_repetitive
 from cuecard.storage.schema import tenants
 
 # Rendered; refused for the caller's arguments; failed in the template.
-Outcome = Literal["uses", "refusals", "failures"]
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+UseOutcome = Literal["uses", "refusals", "failures"]
+OUTCOMES: tuple[UseOutcome, ...] = get_args(UseOutcome)
 
 # By tenant, day, prompt, version, team, client and outcome.
-Counts = dict[tuple[str, date, str, int, str, str, Outcome], int]
+Counts = dict[tuple[str, date, str, int, str, str, UseOutcome], int]
 # When and with which client, by tenant and user id.
 Sightings = dict[tuple[str, str], tuple[datetime, str]]
 

@@ -14,7 +14,7 @@ from cuecard.library.tables import prompts
 from cuecard.library.visibility import named
 from cuecard.prompts import builtins
 from cuecard.reports.period import Period
-from cuecard.reports.storing import OUTCOMES, Outcome
+from cuecard.reports.storing import OUTCOMES, UseOutcome
 from cuecard.reports.tables import last_uses, usage_counts, usage_totals
 from cuecard.storage.database import Transaction
 from cuecard.storage.paging import Page, Window, page, page_of_list
@@ -61,7 +61,7 @@ class UsageRow:
 
 
 def ranking(
-    caller: Caller, tx: Transaction, period: Period, by: Facet, order: Outcome = "uses", limit: int = 10
+    caller: Caller, tx: Transaction, period: Period, by: Facet, order: UseOutcome = "uses", limit: int = 10
 ) -> list[Tally]:
     """Return the top prompts, teams or clients by the count `order`, leaving out any where it is 0."""
     caller.require(Permission.READ_USAGE)
@@ -165,7 +165,7 @@ def _overrides(tx: Transaction, tenant: str) -> dict[str, str]:
 
 
 def _top(
-    tx: Transaction, tenant: str, source: sa.Subquery, by: Facet, order: Outcome, limit: int
+    tx: Transaction, tenant: str, source: sa.Subquery, by: Facet, order: UseOutcome, limit: int
 ) -> list[sa.Row[*tuple[Any, ...]]]:
     """Return the value, name and outcomes of the top few. Names are looked up for those alone."""
     measure = source.c[order]

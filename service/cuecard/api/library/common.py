@@ -18,7 +18,9 @@ _PRIVATE = (
 
 Name = Annotated[str, Path(max_length=64, description="Of a prompt, a `_partial` or a `document.ext`")]
 Number = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
-Audience = Annotated[str, Field(max_length=300, description="public, members, team:NAME, user:EMAIL or me")]
+AudienceText = Annotated[
+    str, Field(max_length=300, description="public, members, team:NAME, user:EMAIL or me")
+]
 Private = Annotated[bool | None, Query(description=_PRIVATE)]
 PrivateField = Annotated[bool | None, Field(description=_PRIVATE)]
 Arguments = dict[str, JsonValue]

@@ -10,7 +10,7 @@ from cuecard.accounts.permissions import Permission
 from cuecard.api.context import Call, Paging
 from cuecard.api.library.common import (
     Arguments,
-    Audience,
+    AudienceText,
     ChangeBody,
     Name,
     Number,
@@ -38,8 +38,8 @@ Email = Annotated[str, Field(max_length=254, description="Someone else's email; 
 
 class SaveBody(ChangeBody):
     source: str
-    audience: Audience | None = None
-    move_from: Audience | None = None
+    audience: AudienceText | None = None
+    move_from: AudienceText | None = None
 
 
 class ReplaceBody(ChangeBody):
@@ -55,7 +55,7 @@ class RenderBody(Input):
 class PreviewBody(RenderBody):
     source: str | None = Field(None, description="An unsaved text")
     version: Number | None = None
-    audience: Audience | None = None
+    audience: AudienceText | None = None
     private: PrivateField = None
     user: Email | None = None
 
@@ -76,7 +76,7 @@ def list_prompts(
     window: Paging,
     q: Annotated[str, Query(max_length=200, description="Words in the name, title or description")] = "",
     kind: Kind | Literal["skill"] | None = None,
-    audience: Audience | None = None,
+    audience: AudienceText | None = None,
     archived: bool = False,
 ) -> Page[Summary]:
     """The library without the built-ins: by name or, with `q`, best first. A member sees what they get."""
@@ -102,7 +102,7 @@ def read_source(
     call: Call,
     response: Response,
     name: Name,
-    audience: Audience | None = None,
+    audience: AudienceText | None = None,
     version: Number | None = None,
     private: Private = None,
 ) -> ItemText:

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from cuecard.api.context import Call, Paging
-from cuecard.api.library.common import Audience, ChangeBody, run
+from cuecard.api.library.common import AudienceText, ChangeBody, run
 from cuecard.api.models import Input
 from cuecard.library.actions import MOST_ANCESTORS, MOST_ASKED, Intent, Result
 from cuecard.library.actions.browse import export
@@ -58,7 +58,7 @@ class RepeatBody(PushOptions):
 
 class TextBody(Input):
     name: Id
-    audience: Audience
+    audience: AudienceText
     fingerprint: Id
 
 

@@ -8,7 +8,7 @@ from cuecard.api.context import Call, Paging
 from cuecard.api.etags import IfMatch, require_current
 from cuecard.api.library.common import (
     Arguments,
-    Audience,
+    AudienceText,
     ChangeBody,
     Name,
     Number,
@@ -32,7 +32,7 @@ router = APIRouter(prefix="/prompts/{name}", tags=["History and releases"])
 class DiffBody(Input):
     old: Number | None = None
     new: Number | None = None
-    audience: Audience | None = None
+    audience: AudienceText | None = None
     arguments: Arguments = Field({})
     private: PrivateField = None
 
@@ -40,7 +40,7 @@ class DiffBody(Input):
 class ImpactBody(Input):
     source: str | None = Field(None, description="An unsaved text")
     version: Number | None = None
-    audience: Audience | None = None
+    audience: AudienceText | None = None
 
 
 class PromptBody(ChangeBody):
@@ -48,11 +48,11 @@ class PromptBody(ChangeBody):
 
 
 class HideBody(ChangeBody):
-    audience: Audience | None = None
+    audience: AudienceText | None = None
 
 
 class AudienceBody(PromptBody):
-    audience: Audience | None = None
+    audience: AudienceText | None = None
 
 
 class WithdrawBody(AudienceBody):
@@ -101,7 +101,7 @@ def diff_sources(
     old: Number | None = None,
     new: Number | None = None,
     private: Private = None,
-    audience: Audience | None = None,
+    audience: AudienceText | None = None,
 ) -> Comparison:
     """Two versions' sources: by default the latest, or `audience`'s, and what that audience got before."""
     with call.read() as tx:

@@ -9,7 +9,7 @@ from pydantic import Base64Bytes, Field
 
 from cuecard.accounts.permissions import Permission
 from cuecard.api.context import Call
-from cuecard.api.library.common import Audience, Number, Private, replacing
+from cuecard.api.library.common import AudienceText, Number, Private, replacing
 from cuecard.api.models import Input
 from cuecard.errors import Invalid, NotFound
 from cuecard.library.actions import MESSAGE_CHARACTERS, Intent, Result, file_diff, proposals, skills
@@ -86,7 +86,7 @@ class SkillReview:
 def describe_skill(
     call: Call,
     name: SkillName,
-    audience: Audience | None = None,
+    audience: AudienceText | None = None,
     version: Number | None = None,
     private: Private = None,
 ) -> SkillDetails:
@@ -111,7 +111,7 @@ def read_skill_file(
     call: Call,
     name: SkillName,
     path: Annotated[str, Query(max_length=1000)] = "SKILL.md",
-    audience: Audience | None = None,
+    audience: AudienceText | None = None,
     version: Number | None = None,
     private: Private = None,
 ) -> Response:
@@ -125,7 +125,7 @@ def read_skill_file(
 def download_skill(
     call: Call,
     name: SkillName,
-    audience: Audience | None = None,
+    audience: AudienceText | None = None,
     version: Number | None = None,
     private: Private = None,
 ) -> Response:
@@ -144,7 +144,7 @@ def upload_skill(
     call: Call,
     request: Request,
     name: SkillName,
-    audience: Audience | None = None,
+    audience: AudienceText | None = None,
     message: Annotated[str, Query(max_length=MESSAGE_CHARACTERS)] = "",
     dry_run: bool = False,
     propose: bool = False,

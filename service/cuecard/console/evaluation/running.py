@@ -16,7 +16,7 @@ from cuecard.errors import Forbidden, Invalid, NotFound
 from cuecard.evaluation import cases
 from cuecard.evaluation.cases import KeptCase
 from cuecard.evaluation.settings import has_model
-from cuecard.evaluation.sources import TextSource
+from cuecard.evaluation.text_source import TextSource
 from cuecard.library.actions.preview import Subject
 from cuecard.prompts import Message
 from cuecard.storage.database import Transaction

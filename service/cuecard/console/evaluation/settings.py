@@ -6,7 +6,7 @@ from cuecard.accounts.permissions import Permission
 from cuecard.console.context import PageContext
 from cuecard.console.evaluation.streaming import AnswerStream
 from cuecard.evaluation.settings import ModelSettings, read_model, remove_model, set_model
-from cuecard.evaluation.sources import TextSource
+from cuecard.evaluation.text_source import TextSource
 from cuecard.model.api import DEFAULT_MODEL, DEFAULT_URLS
 from cuecard.prompts.render import text_message
 

@@ -10,7 +10,7 @@ from minijinja import Environment, TemplateError
 
 from cuecard.prompts.template import dialect, printing, sandbox
 from cuecard.prompts.template.analysis import Analysis, Include, Read
-from cuecard.prompts.template.lexer import LITERAL_HINT, Edit, Tag, TagError, edited, insert, scan
+from cuecard.prompts.template.lexer import LITERAL_HINT, Tag, TagError, TextEdit, edited, insert, scan
 from cuecard.prompts.template.values import finalize
 from cuecard.prompts.wording import Report
 
@@ -107,7 +107,7 @@ def compile_template(text: str, line: int, report: Report, *, partial: bool) -> 
     return template
 
 
-def _conveniences(text: str, analysis: Analysis) -> Iterator[Edit]:
+def _conveniences(text: str, analysis: Analysis) -> Iterator[TextEdit]:
     """Rewrite reads so that an absent value can be tested, compared or defaulted, but never prints blank."""
     for start, ends in analysis.chains:
         # The engine refuses a field of an absent value, so each step on the way is tested first.
@@ -124,7 +124,7 @@ def _conveniences(text: str, analysis: Analysis) -> Iterator[Edit]:
         yield from [insert(start, "("), insert(end, " ~ '')")]
 
 
-def _own_lines(text: str, tags: list[Tag]) -> Iterator[Edit]:
+def _own_lines(text: str, tags: list[Tag]) -> Iterator[TextEdit]:
     """Move the line break inside a statement or comment that is alone on its line, so none is left."""
     floor = 0
     for tag in tags:

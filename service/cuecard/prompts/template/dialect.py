@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from cuecard.prompts.template.lexer import Edit, Tokens, insert, operand_start, split, text_at
+from cuecard.prompts.template.lexer import TextEdit, Tokens, insert, operand_start, split, text_at
 from cuecard.prompts.wording import nearest
 
 FILTERS = (
@@ -45,7 +45,7 @@ def unknown(what: str, name: str, known: Collection[str]) -> str:
     return f"Unknown {what} {name}.{hint or f' The {what}s are ' + ', '.join(known) + '.'}"
 
 
-def respellings(tokens: Tokens) -> Iterator[Edit]:
+def respellings(tokens: Tokens) -> Iterator[TextEdit]:
     """Yield edits for the Jinja that the engine spells differently.
 
     Templates' mappings have no methods, and the engine's truncate takes its arguments only by name.
@@ -66,7 +66,7 @@ def respellings(tokens: Tokens) -> Iterator[Edit]:
             yield tokens[at - 2].start, group.end, _MAPPING_METHODS[called[1:-1]]
 
 
-def _get(tokens: Tokens, at: int, key: Tokens) -> Iterator[Edit]:
+def _get(tokens: Tokens, at: int, key: Tokens) -> Iterator[TextEdit]:
     group = tokens[at]
     yield tokens[at - 2].start, group.start + 1, "["
     if len(key) == len(group.inner):

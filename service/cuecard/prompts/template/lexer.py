@@ -49,7 +49,7 @@ class Tag:
 
 Tokens = Sequence[Lexeme]
 # A span of a template, and the text to put there.
-Edit = tuple[int, int, str]
+TextEdit = tuple[int, int, str]
 
 
 class TagError(Exception):
@@ -92,11 +92,11 @@ def operand_start(tokens: Tokens, at: int) -> int:
     return next(tokens[start].start for start in range(at, -1, -1) if is_operator(tokens, start - 1))
 
 
-def insert(offset: int, text: str) -> Edit:
+def insert(offset: int, text: str) -> TextEdit:
     return offset, offset, text
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
+def edited(text: str, edits: Iterable[TextEdit]) -> str:
     """Apply the edits. Those at one place apply in the order given."""
     pieces, at = [], 0
     for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from cuecard.prompts.template import sandbox
 from cuecard.prompts.template.lexer import (
-    Edit,
     Lexeme,
+    TextEdit,
     Tokens,
     edited,
     insert,
@@ -66,7 +66,7 @@ def respelled(source: str, typed: str) -> str:
     """Rewrite `source`, which is `typed` with its guards added."""
     if not _AFFECTED.search(typed):
         return source
-    edits: list[Edit] = []
+    edits: list[TextEdit] = []
     for tag in scan(source, bounded=False):
         tokens = tag.tokens[1:] if tag.keyword else tag.tokens
         if tag.keyword == "filter" or (tag.keyword == "set" and len(split(tokens, "=")) == 1):
@@ -79,10 +79,10 @@ def respelled(source: str, typed: str) -> str:
     return _PRINTER * any(text == _PRINTED for _, _, text in edits) + edited(source, edits)
 
 
-def _edits(tokens: Tokens, source: str) -> Iterator[Edit]:
+def _edits(tokens: Tokens, source: str) -> Iterator[TextEdit]:
     for start, end in _operands(tokens):
         operand, beside = tokens[start:end], {text_at(tokens, start - 1), text_at(tokens, end)}
-        edits: list[Edit] = []
+        edits: list[TextEdit] = []
         for at, token in enumerate(operand):
             edits = _around(edits, _filtered(operand, at, source))
             edits += _edits(token.inner, source)
@@ -91,7 +91,7 @@ def _edits(tokens: Tokens, source: str) -> Iterator[Edit]:
         yield from edits
 
 
-def _around(inner: list[Edit], outer: Iterator[Edit]) -> list[Edit]:
+def _around(inner: list[TextEdit], outer: Iterator[TextEdit]) -> list[TextEdit]:
     """Order the edits so that the outer ones open first and close last, where they are at one place."""
     edits = list(outer)
     openings = [edit for edit in edits if edit[2] == _PRINTED]
@@ -109,7 +109,7 @@ def _operands(tokens: Tokens) -> Iterator[tuple[int, int]]:
             start = at + 1
 
 
-def _filtered(operand: Tokens, at: int, source: str) -> Iterator[Edit]:
+def _filtered(operand: Tokens, at: int, source: str) -> Iterator[TextEdit]:
     """Yield the edits for a filter or method whose name is at `at`: to its input, and to its arguments."""
     called, value = text_at(operand, at - 1) + operand[at].text, operand[: at - 1]
     group = operand[at + 1] if text_at(operand, at + 1) == "(" else None
@@ -128,7 +128,7 @@ def _filtered(operand: Tokens, at: int, source: str) -> Iterator[Edit]:
         yield from _filter_arguments(operand[at].text, group, value, source)
 
 
-def _filter_arguments(name: str, group: Lexeme, value: Tokens, source: str) -> Iterator[Edit]:
+def _filter_arguments(name: str, group: Lexeme, value: Tokens, source: str) -> Iterator[TextEdit]:
     arguments = split(group.inner, ",")
     if name == "format" and len(value) == 1 and value[0].kind == "string":
         kinds = [kind for kind in _FORMAT_FIELD.findall(value[0].text) if kind != "%"]
@@ -145,7 +145,7 @@ def _maps_to_text(tokens: Tokens, at: int) -> bool:
     return is_map and text_at(tokens[at + 1].inner, 0)[1:-1] in _PRINTING
 
 
-def _as_text(operand: Tokens, source: str) -> Iterator[Edit]:
+def _as_text(operand: Tokens, source: str) -> Iterator[TextEdit]:
     if not operand or _is_text(operand):
         return
     if len(operand) == 1 and _is_comparison(operand[0]):
@@ -156,7 +156,7 @@ def _as_text(operand: Tokens, source: str) -> Iterator[Edit]:
         yield from [insert(operand[0].start, _PRINTED), insert(operand[-1].end, ")")]
 
 
-def _as_texts(listed: Tokens, source: str) -> Iterator[Edit]:
+def _as_texts(listed: Tokens, source: str) -> Iterator[TextEdit]:
     if not listed or [each.text for each in listed] == _ALWAYS_TEXT or _maps_to_text(listed, len(listed) - 2):
         return
     if _repeatable(listed):
@@ -184,7 +184,7 @@ def _is_text(operand: Tokens) -> bool:
     return text_at(operand, last - 1) == "|" and operand[last].text in _GIVING_TEXT
 
 
-def _wrapped(operand: Tokens, source: str, test: str, filter: str) -> Edit:
+def _wrapped(operand: Tokens, source: str, test: str, filter: str) -> TextEdit:
     """Pass the operand through a filter if it meets a test. Otherwise it stays in the engine, untouched."""
     start, end = operand[0].start, operand[-1].end
     text = f"({source[start:end]})"

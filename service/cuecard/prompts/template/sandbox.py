@@ -15,10 +15,10 @@ from minijinja import pass_state
 from cuecard.prompts.template.analysis import CONSTANTS, Analysis
 from cuecard.prompts.template.lexer import (
     KEYWORDS,
-    Edit,
     Lexeme,
     Tag,
     TagError,
+    TextEdit,
     Tokens,
     insert,
     is_collection,
@@ -112,7 +112,7 @@ FILTERS = {"__plain": _plain}
 GLOBALS = {"__copy": _copy, CLOCK: False}
 
 
-def edits(text: str, tags: list[Tag], analysis: Analysis, *, partial: bool) -> tuple[list[Edit], bool]:
+def edits(text: str, tags: list[Tag], analysis: Analysis, *, partial: bool) -> tuple[list[TextEdit], bool]:
     """What to insert so that the template stays bounded, and whether it then needs the clock.
 
     Raises TagError for what cannot be made so.
@@ -153,7 +153,7 @@ def _refuse_unclear(tokens: Tokens) -> None:
         _refuse_unclear(token.inner)
 
 
-def _guards(tokens: Tokens) -> Iterator[Edit]:
+def _guards(tokens: Tokens) -> Iterator[TextEdit]:
     for at, token in enumerate(tokens):
         if token.text in ("*", "**") and is_operator(tokens, at - 1):
             raise TagError(token.start, f"Unpacking with {token.text} is not supported.")
@@ -167,7 +167,7 @@ def _guards(tokens: Tokens) -> Iterator[Edit]:
                 yield insert(tokens[end - 1].end, "|__plain ")
 
 
-def _bracket(tokens: Tokens, at: int) -> Iterator[Edit]:
+def _bracket(tokens: Tokens, at: int) -> Iterator[TextEdit]:
     group = tokens[at]
     if is_collection(tokens, at):
         yield from _collection(group)
@@ -182,7 +182,7 @@ def _bracket(tokens: Tokens, at: int) -> Iterator[Edit]:
     yield from _guards(group.inner)
 
 
-def _filter_arguments(name: Lexeme, arguments: list[Tokens]) -> Iterator[Edit]:
+def _filter_arguments(name: Lexeme, arguments: list[Tokens]) -> Iterator[TextEdit]:
     if name.text == "format":
         if len(arguments) > _FORMAT_VALUES or any(text_at(each, 1) == "=" for each in arguments):
             raise TagError(name.start, f"format takes at most {_FORMAT_VALUES} values, none of them by name.")
@@ -210,7 +210,7 @@ def _is_small(tokens: Tokens) -> bool:
     return text in CONSTANTS or text in map(str, range(_SMALL_NUMBER + 1))
 
 
-def _collection(group: Lexeme) -> Iterator[Edit]:
+def _collection(group: Lexeme) -> Iterator[TextEdit]:
     variable = [item for item in split(group.inner, ",") if not _is_constant(item)]
     if len(variable) > _VARIABLE_ITEMS:
         raise TagError(
