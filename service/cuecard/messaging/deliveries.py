@@ -22,7 +22,7 @@ MOST_SHOWN = 50
 OutboxRow = sa.Row[*tuple[Any, ...]]
 
 
-class Channel(NamedTuple):
+class DeliveryChannel(NamedTuple):
     """One receiver: a tenant's webhook, or with no id its mail."""
 
     tenant: str
@@ -54,7 +54,7 @@ class Delivery:
     next_attempt_at: datetime | None
 
 
-def recent_deliveries(tx: Transaction, channel: Channel) -> Page[Delivery]:
+def recent_deliveries(tx: Transaction, channel: DeliveryChannel) -> Page[Delivery]:
     """Return the latest, newest first. Checks no permission."""
     query = sa.select(outbox, users.c.email).outerjoin(users).where(channel.rows)
     rows = tx.execute(query.order_by(outbox.c.created_at.desc(), outbox.c.id).limit(MOST_SHOWN))
@@ -75,19 +75,19 @@ def recent_deliveries(tx: Transaction, channel: Channel) -> Page[Delivery]:
     return Page(found, None)
 
 
-def waiting_channels(database: Database) -> dict[Channel, float]:
+def waiting_channels(database: Database) -> dict[DeliveryChannel, float]:
     """Return each channel that has something to send, with the seconds until that is due."""
     query = sa.select(outbox.c.tenant, outbox.c.webhook_id, sa.func.min(outbox.c.due_at))
     waiting = query.join(tenants).where(outbox.c.due_at.is_not(None), ~tenants.c.suspended)
     with database.read() as tx:
         rows = tx.execute(waiting.group_by(outbox.c.tenant, outbox.c.webhook_id)).all()
     return {
-        Channel(tenant, webhook_id): 0 if due > _latest_due() else (due - now()).total_seconds()
+        DeliveryChannel(tenant, webhook_id): 0 if due > _latest_due() else (due - now()).total_seconds()
         for tenant, webhook_id, due in rows
     }
 
 
-def claim(database: Database, channel: Channel) -> OutboxRow | None:
+def claim(database: Database, channel: DeliveryChannel) -> OutboxRow | None:
     """Take the channel's row that has been due longest, so that no other worker sends it meanwhile."""
     due = (outbox.c.due_at <= now()) | (outbox.c.due_at > _latest_due())
     # Nothing is sent for a tenant that is suspended, or being deleted.

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from cuecard.logs import log
 from cuecard.messaging import deliveries
-from cuecard.messaging.deliveries import Channel, DeliveryFailed
+from cuecard.messaging.deliveries import DeliveryChannel, DeliveryFailed
 from cuecard.messaging.mail import Mailer
 from cuecard.messaging.webhook_requests import WebhookSender
 from cuecard.services import Services
@@ -28,7 +28,7 @@ class Dispatcher:
     def __init__(self, services: Services) -> None:
         self._database = services.database
         self._webhooks, self._mailer = WebhookSender(services), Mailer.of(services)
-        self._sending: dict[Channel, asyncio.Task[None]] = {}
+        self._sending: dict[DeliveryChannel, asyncio.Task[None]] = {}
         self._wakeup = asyncio.Event()
         self._threads = ThreadPoolExecutor(4, "outbox")
         services.watcher.listeners.append(self._notice)
@@ -63,7 +63,7 @@ class Dispatcher:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wakeup.wait(), seconds)
 
-    def _start(self, waiting: dict[Channel, float]) -> float:
+    def _start(self, waiting: dict[DeliveryChannel, float]) -> float:
         """Start sending on each channel that is due, and return the seconds until the next one is."""
         later = [LONGEST_SLEEP_SECONDS]
         for channel, seconds in waiting.items():
@@ -76,7 +76,7 @@ class Dispatcher:
                 self._sending[channel] = asyncio.create_task(self._drain(channel, sender))
         return min(later)
 
-    async def _drain(self, channel: Channel, sender: WebhookSender | Mailer) -> None:
+    async def _drain(self, channel: DeliveryChannel, sender: WebhookSender | Mailer) -> None:
         try:
             while row := await self._query(deliveries.claim, channel):
                 failure = None

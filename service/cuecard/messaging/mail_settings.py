@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from cuecard import audit
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.errors import Conflict, Invalid
-from cuecard.messaging.deliveries import Channel, Delivery, recent_deliveries
+from cuecard.messaging.deliveries import Delivery, DeliveryChannel, recent_deliveries
 from cuecard.outbox import MailKind, send_mail
 from cuecard.outbox.tables import muted_mail
 from cuecard.storage.database import Transaction
@@ -45,7 +45,7 @@ def choose(caller: Caller, tx: Transaction, choices: Mapping[str, bool]) -> dict
 
 def list_mail(caller: Caller, tx: Transaction) -> Page[Delivery]:
     caller.require(Permission.MANAGE_SETTINGS)
-    return recent_deliveries(tx, Channel(caller.tenant.slug, None))
+    return recent_deliveries(tx, DeliveryChannel(caller.tenant.slug, None))
 
 
 def send_test(caller: Caller, tx: Transaction) -> None:

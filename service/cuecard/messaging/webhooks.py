@@ -9,7 +9,7 @@ from datetime import datetime
 from cuecard import audit
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.errors import Conflict, Invalid, NotFound
-from cuecard.messaging.deliveries import Channel, Delivery, recent_deliveries
+from cuecard.messaging.deliveries import Delivery, DeliveryChannel, recent_deliveries
 from cuecard.outbox import Event
 from cuecard.outbox.queue import enqueue
 from cuecard.outbox.tables import outbox, webhooks
@@ -98,7 +98,7 @@ def send_again(caller: Caller, tx: Transaction, id: str, delivery_id: str) -> No
 
 
 def list_deliveries(caller: Caller, tx: Transaction, id: str) -> Page[Delivery]:
-    return recent_deliveries(tx, Channel(caller.tenant.slug, get_webhook(caller, tx, id).id))
+    return recent_deliveries(tx, DeliveryChannel(caller.tenant.slug, get_webhook(caller, tx, id).id))
 
 
 def _events_named(names: Sequence[str]) -> list[str]:
