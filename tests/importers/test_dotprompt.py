@@ -123,3 +123,18 @@ def test_broken_files_are_refused_by_line(template, line, reason):
     result = dotprompt(template, again="{{> again}}")
     assert (result.status, result.line) == ("refused", line)
     assert reason in result.reason
+
+
+def test_a_named_index_keeps_its_value_in_an_inner_loop():
+    text = "{{#each rows as |row at|}}\n{{#each row}}{{at}}.{{@index}}={{this}} {{/each}}\n{{/each}}"
+    assert rendered(import_one("a.prompt", text), rows='[["a", "b"], ["c"]]') == "0.0=a 0.1=b \n1.0=c"
+
+
+def test_a_decimal_inside_a_default_stays_a_number():
+    text = "---\ninput:\n  default:\n    weights: {low: 0.0, all: [0.5]}\n---\n{{json weights}}"
+    assert json.loads(rendered(import_one("a.prompt", text))) == {"low": 0, "all": [0.5]}
+
+
+def test_front_matter_that_is_never_closed_is_not_sent_to_the_model():
+    result = import_one("a.prompt", "---\nmodel: gemini\nHello {{name}}")
+    assert result.status == "refused" and "never closed" in result.reason

@@ -247,3 +247,61 @@ def test_open_webui_export():
     assert rendered(reply, tone="warm", CLIPBOARD="x") == "Warm Warm 3 false x"
     assert today.text.endswith("{{ user.name }} on {{ now.date }}\n")
     assert (broken.status, broken.line) == ("refused", 13)
+
+
+@pytest.mark.parametrize("typed", ["private", "[me]", "only me", "team Payments", "team:", "user: ada"])
+def test_markdown_whose_audience_may_be_narrow_is_not_shared_with_everyone(typed):
+    result = import_one("prompts/pay.md", f"---\ntitle: Pay\naudience: {typed}\n---\nText")
+    assert (result.status, result.line) == ("refused", 3) and "team:NAME" in result.reason
+
+
+def test_another_tools_audience_is_left_out_with_a_note():
+    result = import_one("prompts/a.md", "---\naudience: developers\n---\nText")
+    assert "audience" not in result.text and "every member" in result.notes[0].message
+
+
+@pytest.mark.parametrize(
+    "top", ["Role: You are a tutor.\nTask: Explain", "Context: We sell shoes, and\nboots."]
+)
+def test_prose_between_rules_at_the_top_of_plain_markdown_is_kept(top):
+    text = f"---\n{top}\n---\nBe kind."
+    assert rendered(import_one("prompts/a.md", text)) == text
+    assert rendered(import_one("prompts/a.md", "---\nTitle: A\nTags: b\n---\nBe kind.")) == "Be kind."
+
+
+def test_codex_hints_escapes_and_words_with_a_capital():
+    hinted = import_one("a.md", "---\nargument_hint: FILE=<path> [FOCUS=<part>]\n---\n$FILE$FOCUS in $Path")
+    assert (hinted.format, rendered(hinted, FILE="a")) == ("codex", "a in $Path")
+    escaped = import_one(".codex/prompts/a.md", "$$ARGUMENTS is $ARGUMENTS")
+    assert rendered(escaped, arguments="b") == "$$ARGUMENTS is b"
+
+
+def test_open_webui_prompts_that_not_everyone_had_stay_private():
+    def grant(who, permission="read"):
+        return {"principal_type": "user", "principal_id": who, "permission": permission}
+
+    limits = {
+        "a": ({}, "members"),
+        "b": ({"access_control": None}, "members"),
+        "c": ({"access_control": {}}, "me"),
+        "d": ({"access_control": {"read": {"group_ids": ["hr"]}}}, "me"),
+        "e": ({"access_grants": [grant("*")]}, "members"),
+        "f": ({"access_grants": []}, "me"),
+        "g": ({"access_grants": [grant("ada")]}, "me"),
+        "messages": ({"access_grants": [grant("*")], "is_active": False}, "me"),
+    }
+    export = [{"command": name, "content": "Text", **limit} for name, (limit, _) in limits.items()]
+    for result in import_all({"export.json": json.dumps(export)}):
+        audience = limits[result.name][1]
+        assert (str(prompt_of(result).file.audience), bool(result.notes)) == (audience, audience == "me")
+
+
+def test_open_webui_definitions_as_people_type_them():
+    content = (
+        "{{at | time:default=09:30:required}} {{who | text:placeholder='Who: you'}}"
+        "{{size | select:options=['S', 'M', 'm']:default='M'}} {{odd | select:options=[{\"a\": 1}]}}"
+    )
+    result = import_one("a.json", json.dumps([{"command": "a", "content": content}]))
+    arguments = arguments_of(result)
+    assert (arguments["who"].description, arguments["size"].choices) == ("Who: you", ("S", "M"))
+    assert rendered(result).startswith("09:30 M {{odd") and "{{odd |" in result.notes[0].message

@@ -14,7 +14,7 @@ MOST_REPAIRS = 20
 _ENTRY = re.compile(r"""(\s*(?:- +)?[^\s:#'"][^:]*:[ \t]+)(\S.*)""")
 # A field that holds a sentence, with the lines that it wraps onto.
 _PROSE = re.compile(
-    r"^((?:description|title|argument-hint):)[ \t]*+(\n[ \t]++)?+(?![\"'|>&*!{#-]|null$|~$)"
+    r"^((?:description|title|argument[-_]hint):)[ \t]*+(\n[ \t]++)?+(?![\"'|>&*!{#-]|null$|~$)"
     r"(\S.*(?:\n(?:[ \t]++[^\s#]|(?![\w.-]+[ \t]*:(?:\s|$))[^\s#\"'-]).*)*)",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -110,4 +110,12 @@ def as_text(value: object) -> str:
     """Return a value as text, in JSON if it is of another type."""
     if value is None or isinstance(value, str):
         return str(value or "")
-    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+    return json.dumps(_with_numbers(value), ensure_ascii=False, default=str, skipkeys=True)
+
+
+def _with_numbers(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _with_numbers(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_numbers, value))
+    return float(value) if isinstance(value, Decimal) else value

@@ -9,8 +9,9 @@ from cuecard.importers.source import SourceFile
 
 SUFFIXES: tuple[str, ...] = (".md",)
 
-_NAMED = re.compile(r"(?<!\$)\$(?!ARGUMENTS\b)([A-Z][A-Z0-9_]*)")
-_NAMED_IN_HINT = re.compile(rb"[\r\n]argument-hint:[ \t\"'\[]*+([A-Z][A-Z0-9_]*)=")
+# Codex would take the `$P` of `$Path`, which no author means.
+_NAMED = re.compile(r"(?<!\$)\$(?!ARGUMENTS\b|[A-Z][a-z])([A-Z][A-Z0-9_]*)")
+_NAMED_IN_HINT = re.compile(rb"[\r\n]argument[-_]hint:[ \t\"'\[]*+([A-Z][A-Z0-9_]*)=")
 
 
 def recognises(source: SourceFile) -> bool:
@@ -24,6 +25,7 @@ def read(source: SourceFile) -> list[Draft]:
     draft = Draft(source.path.stem)
     document = MarkdownFile(source.text, draft)
     draft.description = document.description()
+    document.fields.setdefault("argument-hint", document.fields.get("argument_hint"))
     hint = document.field("argument-hint")
 
     def convert(found: re.Match[str]) -> Part:

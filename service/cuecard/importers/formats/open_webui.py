@@ -4,18 +4,23 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
+from cuecard import limits
 from cuecard.errors import Invalid, Problem
 from cuecard.importers.draft import Draft, Part, TemplateCode, printed
 from cuecard.importers.loose_yaml import as_text
 from cuecard.importers.source import Lines, NotAPrompt, SourceFile, json_entries, load_json
+from cuecard.prompts.wording import fold
 
 SUFFIXES: tuple[str, ...] = (".json",)
 
 _VARIABLE = re.compile(r"\{\{\s*+(?P<name>[^|{}\s\"]{1,100}+)\s*+(?:\|(?P<definition>[^{}]{1,4000}+))?\}\}")
-# A definition is like `select:options=["a", "b"]:required`.
-_PROPERTY = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^:"])++')
+_UNREAD = re.compile(r"\{\{\s*+[^|{}\s\"]{1,100}+\s*+\|")
+# A definition is like `select:options=["a", "b"]:required`. A colon before no name is text, as in `09:30`.
+_PROPERTY = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^:"]|:(?!\s*+[A-Za-z_]\w*+\s*+(?:[=:]|\Z)))++')
+_CHAT = re.compile(rb'(?<!\\)"messages"\s*:\s*\[')
 _BUILT_IN = {
     "CURRENT_DATE": printed("now.date"),
     "CURRENT_TIME": printed("now.time"),
@@ -32,7 +37,7 @@ _TYPES = {"checkbox": "boolean", "number": "number", "range": "number"}
 
 
 def recognises(source: SourceFile) -> bool:
-    return b'"command"' in source.data and b'"content"' in source.data and b'"messages"' not in source.data
+    return b'"command"' in source.data and b'"content"' in source.data and not _CHAT.search(source.data)
 
 
 def read(source: SourceFile) -> Iterator[Draft]:
@@ -45,6 +50,9 @@ def read(source: SourceFile) -> Iterator[Draft]:
             continue
         title = as_text(entry.get("title") or entry.get("name"))
         draft = Draft(entry["command"].lstrip("/"), title, line=lines.first)
+        if not _is_for_everyone(entry):
+            draft.audience = "me"
+            draft.note("not everyone had this in Open WebUI, so its audience is me", lines.first)
         try:
             _fill(draft, entry["content"], lines)
         except Invalid as error:
@@ -54,6 +62,16 @@ def read(source: SourceFile) -> Iterator[Draft]:
 
 def _is_prompt(entry: object) -> bool:
     return isinstance(entry, dict) and all(isinstance(entry.get(key), str) for key in ("command", "content"))
+
+
+def _is_for_everyone(entry: dict[str, Any]) -> bool:
+    """Older exports have `access_control`, which is null for everyone, and newer ones a list of grants."""
+    if entry.get("is_active") is False or entry.get("access_control") is not None:
+        return False
+    grants = entry.get("access_grants")
+    return not isinstance(grants, list) or any(
+        isinstance(each, dict) and each.get("principal_id") == "*" for each in grants
+    )
 
 
 def _fill(draft: Draft, text: str, lines: Lines) -> None:
@@ -73,6 +91,8 @@ def _fill(draft: Draft, text: str, lines: Lines) -> None:
         return printed(draft.arguments[name].name, may_be_absent=draft.arguments[name].may_be_absent)
 
     draft.add_text(text, _VARIABLE, convert)
+    for unread in islice(_UNREAD.finditer(_VARIABLE.sub("", text)), limits.ARGUMENTS):
+        draft.kept("variable whose definition cannot be read", unread[0], lines.of_next(unread[0]))
 
 
 def _declare(draft: Draft, name: str, properties: dict[str, Any]) -> None:
@@ -82,7 +102,10 @@ def _declare(draft: Draft, name: str, properties: dict[str, Any]) -> None:
     argument = draft.argument(name, description, default, required=properties.get("required") == "true")
     argument.type = kind
     if isinstance(options := properties.get("options"), list):
-        argument.choices = [as_text(each) for each in options if each != ""]
+        choices: dict[str, str] = {}
+        for choice in filter(None, map(as_text, options)):
+            choices.setdefault(fold(choice), choice)
+        argument.choices = list(choices.values())
 
 
 def _properties(definition: str) -> dict[str, Any]:
@@ -91,7 +114,7 @@ def _properties(definition: str) -> dict[str, Any]:
     for each in rest:
         key, equals, value = (piece.strip() for piece in each.partition("="))
         properties[key] = value if equals else "true"
-        if value.startswith(('"', "[")):
+        if value.startswith(('"', "'", "[")):
             with suppress(ValueError):
-                properties[key] = json.loads(value)
+                properties[key] = json.loads(value if '"' in value else value.replace("'", '"'))
     return properties

@@ -1,10 +1,16 @@
 """Cursor commands and plain Markdown, which have no placeholders."""
 
+import re
+
 from cuecard.importers.draft import Draft
 from cuecard.importers.markdown import MarkdownFile
 from cuecard.importers.source import Lines, SourceFile
+from cuecard.prompts.parsing.markdown import Layout
 
 SUFFIXES: tuple[str, ...] = (".md", ".markdown", ".txt")
+
+# A block with no such field is part of the prompt, as is `Role: You are a tutor` between two rules.
+_METADATA = re.compile(r"^[ \t]*(?:[a-z_][\w-]*|(?i:title|name|description|audience|arguments))[ \t]*:", re.M)
 
 
 def recognises(source: SourceFile) -> bool:
@@ -13,7 +19,10 @@ def recognises(source: SourceFile) -> bool:
 
 def read(source: SourceFile) -> list[Draft]:
     draft = Draft(source.command_name())
-    document = MarkdownFile(source.text, draft)
+    header = Layout.of(source.text).header
+    document = MarkdownFile(
+        source.text, draft, all_text=bool(header.strip()) and not _METADATA.search(header)
+    )
     draft.title = document.field("title") or document.field("name")
     draft.description = document.description()
     if "arguments" in document.fields:

@@ -49,9 +49,10 @@ class Placeholders:
         self.hint = document.field("argument-hint") or described
         self.slots = _slots(self.hint)
         named = "|".join(map(re.escape, sorted(self.declared, key=len, reverse=True))) or "(?!)"
+        whole = r"(?<!\$\$)ARGUMENTS" if from_one else "ARGUMENTS"  # Codex leaves what follows `$$` alone
         self.pattern = re.compile(
             rf"\\(?P<escaped>\$(?:[0-9]|ARGUMENTS|(?:{named})(?!\w)))"
-            rf"|\$(?:ARGUMENTS\[(?P<index>[0-9]{{1,2}})\]|(?P<all>ARGUMENTS)|(?P<name>{named})(?!\w)|{_POSITION})"
+            rf"|\$(?:ARGUMENTS\[(?P<index>[0-9]{{1,2}})\]|(?P<all>{whole})|(?P<name>{named})(?!\w)|{_POSITION})"
         )
         self.matches = list(self.pattern.finditer(document.body))
         self.positional = {at: digit for at, digit in self._positional().items() if digit or not from_one}

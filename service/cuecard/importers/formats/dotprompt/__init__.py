@@ -9,7 +9,7 @@ from cuecard.importers.draft import Draft
 from cuecard.importers.formats.dotprompt import schema
 from cuecard.importers.formats.dotprompt.template import Translator
 from cuecard.importers.source import Lines, NotAPrompt, SourceFile, unreadable
-from cuecard.prompts.parsing.markdown import Layout
+from cuecard.prompts.parsing.markdown import OPENING, Layout
 
 SUFFIXES: tuple[str, ...] = (".prompt",)
 
@@ -32,6 +32,8 @@ def read(source: SourceFile) -> list[Draft]:
 def _split(text: str) -> tuple[dict[str, Any], str, int]:
     """The front matter, the template, and the line on which that starts."""
     layout = Layout.of(text, below_comments=True)
+    if not layout.opening and OPENING.match(text):
+        raise unreadable("The front matter is never closed. End it with a line of ---", 1)
     fields = loose_yaml.load(layout.header, layout.header_line, repair=True) or {}
     if not isinstance(fields, dict):
         raise unreadable("The front matter is not a list of `field: value`", layout.header_line)

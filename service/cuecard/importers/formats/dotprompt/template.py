@@ -120,6 +120,7 @@ class Translator:
     def _loop(self, tag: Mustache, over: Value, scope: TemplateScope) -> None:
         depth = sum(block[0].startswith("for") for block in self.open_blocks)
         taken = {each.name for each in self.draft.arguments.values()} | {each.code for each in scope.contexts}
+        taken |= {each.code for each in scope.names.values()}
         # The name must also differ from arguments that only the loop's body mentions.
         taken |= set(_outer_names(tag.body))
         item = Value(argument_name((tag.call.params or ["item"])[0], taken), over.shape.items or Shape())
@@ -133,12 +134,22 @@ class Translator:
             name: Value(code, Shape("integer" if name == "@index" else "boolean"))
             for name, code in _LOOP_DATA.items()
         } | {"@key": key}
+        naming = ""
+        if tag.call.params[1:] and key.code == _LOOP_DATA["@index"]:
+            # An inner loop has its own `loop`, so a named index needs a variable.
+            index = argument_name(tag.call.params[1], taken | {item.code})
+            naming, key = f"set {index} = {key.code}", replace(key, code=index)
         names |= dict(zip(tag.call.params, (item, key), strict=False))
         scope = replace(scope, conditional=True)
-        self._block(tag, statement, scope.entering(item).naming(names), scope)
+        self._block(tag, statement, scope.entering(item).naming(names), scope, first=naming)
 
-    def _block(self, tag: Mustache, statement: str, scope: TemplateScope, else_scope: TemplateScope) -> None:
+    def _block(
+        self, tag: Mustache, statement: str, scope: TemplateScope, else_scope: TemplateScope, first: str = ""
+    ) -> None:
+        """Write a block. `first` is a statement to start its body with."""
         with self._opened(statement) as statements:
+            if first:
+                self._statement(first)
             self._nodes(tag.body, scope)
             if branch := tag.otherwise:
                 statements.append("else")
