@@ -2,13 +2,18 @@
 
 import json
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
 from cuecard.accounts.directory import get_user
 from cuecard.sign_in import links
-from tests.oauth.flow import CALLBACK, EMAIL, App, Person, add_person, claims, error_of, works
+from cuecard.storage.install import record_fact
+from tests.oauth.flow import CALLBACK, EMAIL, PASSWORD, App, Person, add_person, claims, error_of, works
+from tests.oauth.sso.company import SAM, Company
 from tests.support.marked import marks_in, rows_by_tenant
+from tests.support.remote import remote_server
+from tests.support.site import serving
 
 pytestmark = pytest.mark.both_databases
 
@@ -120,3 +125,47 @@ def test_sessions_links_and_passwords(site, browser):
         browser.post("/sign-out")
     assert asks_to_sign_in(browser.sign_in(password=new, tenant="b"))
     assert browser.sign_in(password=new, tenant="a").status_code == 303
+
+
+def test_a_forgotten_password_and_a_changed_one(site, browser):
+    with site.database.write(None) as tx:
+        record_fact(tx, "mail", "on")
+    with neighbour(site, App(site, browser).id):
+        assert (
+            browser.post("/forgot-password?tenant=a", data={"email": EMAIL, "tenant": "b"}).status_code == 200
+        )
+        assert "password_links" in dict(rows_by_tenant(site.database)["a"])
+        changed = browser.post(
+            "/account/password", data={"current": PASSWORD, "password": "a newer password"}
+        )
+        assert changed.status_code == 303
+    assert browser.sign_in(tenant="b").status_code == 303
+
+
+def test_registering_an_app_reaches_no_tenant(site, browser):
+    with neighbour(site, App(site, browser).id):
+        before = rows_by_tenant(site.database)
+        app = App(site, browser, tenant="b")
+        assert rows_by_tenant(site.database) == before
+        assert asks_to_sign_in(
+            browser.post(app.url(resource=site.url + THEIRS), data={"decision": "approve"})
+        )
+        assert_only_ours(site, app.connect(resource=site.url + OURS))
+
+
+def test_one_provider_signs_people_in_to_both(settings):
+    with serving(replace(settings, fetch_allowed=("127.0.0.1",))) as site, remote_server() as remote:
+        company = Company(site, remote)
+        admin = site.person("admin@acme.test", "a")
+        for slug in "ab":
+            site.person(SAM, slug, about=f"zz{slug}zz")
+            company.set(slug)
+        company.sign_in(query={"tenant": "b"})
+        before = rows_by_tenant(site.database)["b"]
+        with Person(site) as browser:
+            misdirected = company.start(browser, {"tenant": "a"}).copy_with(path="/t/b/sso/callback")
+            assert browser.get(misdirected).status_code == 403
+            assert browser.get(company.start(browser, {"tenant": "a"}, name="Renamed")).status_code == 303
+            assert marks_in(browser.get("/account").text) == {"zzazz"}
+        site.rest("DELETE", f"/sso/links/{SAM}", admin).raise_for_status()
+        assert rows_by_tenant(site.database)["b"] == before

@@ -3,22 +3,18 @@
 ISOLATION_RUNS=20 pytest tests/isolation runs it for longer.
 """
 
-import gzip
-import io
 import itertools
 import os
+import re
 
 import hypothesis
 import pytest
-from click.testing import CliRunner
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from cuecard.admin.tenant_deletion import delete_tenant
-from cuecard.cli import main
-from cuecard.operations.backup import export_tenant
+from tests.isolation.neighbours import Neighbours
 from tests.support.everywhere import every_request
-from tests.support.marked import GUEST, ROLES, MarkedTenant, marks_in, rows_by_tenant
+from tests.support.marked import ROLES
 from tests.support.site import ERAS
 
 RUNS = int(os.environ.get("ISOLATION_RUNS", 2))
@@ -46,68 +42,58 @@ COMMANDS = [
     "token create {guest}",
     "token revoke {token_id}",
 ]
+# Requests that find nothing to act on unless another has come first.
+NEEDS = {
+    "/show": "rest POST /prompts/<name>/hide",
+    "<number>/release": "rest POST /proposals/<number>/approve",
+    "/sso": "rest PATCH /sso",
+    "DELETE /scim/token": "rest POST /scim/token",
+}
+# These are refused even in their own tenant: they need an operator, a mail server, a zip or a linked account.
+REFUSED = re.compile(r"/tenants|/operator/|mail(/test)?$|PUT /skills/.*zip|skill/upload|/sso/links|/unlink")
 
 
-class Neighbours:
-    def __init__(self, site, slugs):
-        self.site = site
-        self.tenants = [MarkedTenant(site, slug) for slug in slugs]
-        self._rows = rows_by_tenant(site.database)
-
-    def call(self, request, tenant, role, ids_from, url="/mcp", **chosen):
-        """A URL that names a tenant names that of `ids_from`."""
-        blanks = tenant.blanks(role or "member", ids_from, mcp=url.format(ids_from.slug), **chosen)
-        reply = tenant.send(request.filled(blanks), role)
-        allowed = {tenant.mark, tenant.private_mark(role)} if role else set()
-        if request.interface in ERAS and "public" in url:
-            allowed = {ids_from.mark}
-        elif request.interface in ERAS and "{}" in url and ids_from is not tenant:
-            allowed = set()
-        sent = marks_in(str(request.filled(blanks).values))
-        # A reply may repeat what it was sent, and that is only ever the sender's own.
-        assert marks_in(reply.text + str(reply.headers)) <= allowed | sent, (request, role, reply.text)
-        assert reply.status_code < 500, (request, reply.text)
-        writes = "edit" in repr(request) or "feedback" in repr(request)
-        if request.method != "GET" and (request.interface not in ERAS or writes):
-            self.check_only_changed(tenant)
-        return reply
-
-    def operate(self, command, tenant, ids_from):
-        words = command.format(guest=GUEST, mark=tenant.mark, **ids_from.ids["admin"]).split()
-        result = CliRunner().invoke(main, [*words, "--tenant", tenant.slug], catch_exceptions=False)
-        assert result.exit_code in (0, 1) and marks_in(result.output) <= {tenant.mark}, result.output
-        self.check_only_changed(tenant)
-
-    def check_only_changed(self, tenant):
-        before, self._rows = self._rows, rows_by_tenant(self.site.database)
-        assert {slug for slug in before if before[slug] != self._rows.get(slug)} <= {tenant.slug}
-
-    def check_exports(self):
-        for tenant in self.tenants:
-            with self.site.database.read() as tx:
-                export_tenant(tx, tenant.slug, file := io.BytesIO())
-            found = marks_in(gzip.decompress(file.getvalue()).decode())
-            assert tenant.mark in found and found <= {tenant.mark, *map(tenant.private_mark, ROLES)}
+def succeeded(reply):
+    return reply.status_code < 400 and not re.match(r'{"jsonrpc[^{]*"error"|.*"isError": ?true', reply.text)
 
 
 @pytest.mark.slow
 def test_every_request_once(site):
-    """With the neighbour's ids first, while they still lead somewhere; and what removes comes last."""
-    world = Neighbours(site, ["a", "b"])
-    ours, theirs = world.tenants
+    """Each request is sent with a bystander's ids, then with the sender's own, when it must work."""
+    world = Neighbours(site, ["a", "b", "bystander"])
+    ours, theirs, bystander = world.tenants
     removes = ("DELETE", "delete", "withdraw", "hide", "archive", "restore", "<name>/rename")
     requests = sorted(every_request(site), key=lambda each: any(word in repr(each) for word in removes))
-    showed = set()
+    by_name, spare = {repr(each): each for each in requests}, (f"t{number}" for number in itertools.count())
+    for name in ("rest PATCH /sso", "rest POST /scim/token"):
+        assert succeeded(world.call(by_name[name], bystander, "admin", bystander))
+
+    def in_a_new_tenant(request):
+        """Send a request again, since an earlier one has used up what it acts on."""
+        with world.another(next(spare)) as new:
+            for first in (by_name[name] for ending, name in NEEDS.items() if repr(request).endswith(ending)):
+                world.call(first, new, "admin", new, propose=True)  # so that an approval is held
+            # A PUT with no base can only make a new item.
+            return world.call(request, new, "admin", new, name="new" if request.method == "PUT" else "review")
+
+    showed, refused = set(), {}
     for request in requests:
         urls = ["/mcp", "/t/{}/mcp", "/t/{}/public/mcp"] if request.interface in ERAS else [""]
+        replies = []
         for url in urls:
             name = "open" if "public" in url else "review"
-            world.call(request, ours, "admin", theirs, url, name=name)
-            if theirs.mark in world.call(request, theirs, "admin", theirs, url, name=name).text:
-                showed.add(repr(request))
-    for command, tenant in itertools.product(COMMANDS, world.tenants):
+            world.call(request, ours, "admin", bystander, url, name=name)
+            replies.append(world.call(request, theirs, "admin", theirs, url, name=name))
+        if any(theirs.mark in reply.text for reply in replies):
+            showed.add(repr(request))
+        is_settled = succeeded(replies[0]) or REFUSED.search(repr(request))
+        if not is_settled and not succeeded(reply := in_a_new_tenant(request)):
+            refused[repr(request)] = reply.text
+    for command, tenant in itertools.product(COMMANDS, (ours, theirs)):
         world.operate(command, tenant, theirs)
     world.check_exports()
+    # A request that is refused shows nothing of whether it would leak.
+    assert not refused
     assert len(showed) > len(requests) / 2, "most requests should show their own tenant's data"
 
 
@@ -146,9 +132,7 @@ def test_random_operations(site):
         def teardown(self):
             self.world.check_exports()
             for tenant in self.world.tenants:
-                with site.database.write(tenant.slug) as tx:
-                    delete_tenant(tx, tenant.slug)
-                self.world.check_only_changed(tenant)
+                self.world.delete(tenant)
 
     options = hypothesis.settings(
         max_examples=RUNS,

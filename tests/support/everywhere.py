@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote, urlencode
 
 from cuecard.console.routes import SIGNED_IN
-from tests.support.site import ERAS, bearer, envelope
+from tests.support.site import ERAS, LEGACY, MODERN, bearer, envelope
 
 _CHANGE = {"message": "<text>", "private": "<private>"}
 _TO_AUDIENCE = _CHANGE | {"audience": "<audience>"}
@@ -202,6 +202,7 @@ _MCP = [
         for name, argument in [("<name>", "topic"), ("format", "doc_id")]
     ),
     ("resources/list", {}),
+    ("resources/templates/list", {}),
     ("resources/read", {"uri": "docs://guide.md"}),
     ("skills/list", {}),
     ("skills/get", {"uri": "skill://<skill>/SKILL.md"}),
@@ -210,6 +211,7 @@ _MCP = [
     ("tools/list", {}),
     *(("tools/call", {"name": name, "arguments": arguments}) for name, arguments in _TOOLS.items()),
 ]
+_HELLO = {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": {"name": "app", "version": "1"}}
 _PATHS = {
     "skills/{name}": "skills/{skill}",
     "library/{name}/file": "library/{skill}/file",
@@ -271,6 +273,8 @@ def every_request(site):
     assert set(_REST) <= set(rest) and set(_CONSOLE) <= set(console)
     return [
         *(Request(era, method, "<mcp>", params) for era in ERAS for method, params in _MCP),
+        Request(LEGACY, "initialize", "<mcp>", _HELLO),
+        Request(MODERN, "server/discover", "<mcp>"),
         *(_request("rest", route, _REST) for route in rest if route != "POST /sso/test"),  # it calls out
         *(_request("console", route, _CONSOLE) for route in console),
     ]
