@@ -36,6 +36,9 @@ def _dropped(run: Run) -> list:
 
 # These concern one item, person or page. Their cost should not follow the size of the organisation.
 SINGLE = [
+    # A trial, before any release ends it
+    rest("GET /prompts/deep/trials", "Données 1"),
+    console("GET /library/deep", "Données 1"),
     # Changes
     rest("GET /prompts/deep/versions?limit=20", "Révisé"),
     rest("GET /prompts/deep/changes?limit=20", "rollback"),
@@ -52,7 +55,6 @@ SINGLE = [
     rest("GET /proposals/1/impact", "summary"),
     rest("POST /proposals/$proposal/approve", "gets"),
     console("GET /", "deep"),
-    console("GET /library/deep", "Données 1"),
     console("GET /library/deep/history", "Révisé"),
     console("GET /library/deep/compare?old=1&new=2", "Edit"),
     console("GET /editor?name=prompt-1", "Edit"),
@@ -133,12 +135,11 @@ SINGLE = [
         Operations=[{"op": "add", "path": "members", "value": [{"value": "$id"}]}],
     ),
     console("GET /settings/provisioning", "scim"),
-    # Feedback and trials
+    # Feedback
     mcp("tools/call", "was sent", name="send_feedback", arguments=NOTE),
     client("call_tool", "was sent", "send_feedback", NOTE),
     rest("POST /prompts/prompt-1/feedback", "was sent", helpful=True, note="Bien, $n"),
     rest("GET /feedback?limit=50", "sender"),
-    rest("GET /prompts/deep/trials", "Données 1"),
     console("POST /library/prompt-1/feedback", "was sent", helpful="yes", note="Très bien, $n"),
     console("GET /feedback", "deep"),
     # Adoption and the audit log

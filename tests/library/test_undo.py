@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from cuecard.library.changes import store
+from cuecard.library.changes import log, store
 from cuecard.library.serving import index
 from cuecard.storage.schema import now
 from tests.library.support import Person, file
@@ -226,3 +226,14 @@ def test_a_team_version_that_was_widened_by_mistake_is_its_own_again_after_a_rol
     editor.do("release", "a", version=2, audience="members")
     editor.do("rollback", "a")
     assert "another audience's own" in editor.do("release", "a", 422, audience="members")["detail"]
+
+
+def test_a_rollback_reaches_a_change_far_down_the_history(office, monkeypatch):
+    monkeypatch.setattr(log, "_RECENT", 2)
+    office.editor.push({"p.md": "One"})
+    office.editor.push({"p.md": file("Ours", "team:payments")}, add=True)
+    for text in ("Two", "Three"):
+        office.editor.push({"p.md": text})
+    assert [each["change"] for each in office.editor.get("/prompts/p/releases")["items"]] == [4, 3, 2, 1]
+    office.editor.do("rollback", "p", audience="team:payments")
+    assert set(texts(office, "p")) == {"Three"}

@@ -1,13 +1,13 @@
 """How a version that a team is trying fares, beside the one that everyone else gets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cuecard import limits
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.feedback.reading import FeedbackFilter, count_feedback
 from cuecard.library.actions.rollback import Offer, offers
-from cuecard.library.changes.log import LoggedChange, logs_of
+from cuecard.library.changes.log import ItemLog, LoggedChange
 from cuecard.library.records import Records
 from cuecard.library.visibility import find_with_history
 from cuecard.reports import usage
@@ -52,7 +52,7 @@ def list_trials(caller: Caller, tx: Transaction, name: str) -> list[TeamTrial]:
         if key.startswith("team:") and each.version and each.version > usual.version
     }
     period, all_rows = Period.of(), Window(limit=limits.PAGE_SIZE)
-    log = logs_of(records, [item])[item.id] if newer else []
+    log = ItemLog(records, item) if newer else ()
     tried = {
         team.label: version
         for team, version in newer.items()
@@ -81,7 +81,7 @@ def list_trials(caller: Caller, tx: Transaction, name: str) -> list[TeamTrial]:
     ]
 
 
-def _is_trial(log: Sequence[LoggedChange], team: str, usual: int, period: Period) -> bool:
+def _is_trial(log: Iterable[LoggedChange], team: str, usual: int, period: Period) -> bool:
     """Whether the team left the version that everyone else still gets, and did so within the period.
 
     Otherwise its own release has outlasted a decision, and is a lasting variant.

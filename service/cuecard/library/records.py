@@ -173,6 +173,7 @@ class Records:
         self._by_id: dict[str, Item] = {}
         self._sources: dict[VersionId, str] = {}
         self._groups: dict[str, Group | None] = {}
+        self._uses: dict[str, dict[int, list[str]]] = {}  # by item id and version
         self._dependants: dict[tuple[frozenset[str], str | None], list[Item]] = {}
         self._readers: dict[frozenset[str], dict[Order, list[str]]] = {}
 
@@ -259,14 +260,19 @@ class Records:
             for item_id, number, value in self.rows_in_batches(_versions_with(column), some, numbers=numbers)
         }
 
-    def uses_of(self, items: Iterable[Item]) -> dict[VersionId, set[str]]:
-        """Return the partials and documents that these items' released versions name."""
-        found: dict[VersionId, set[str]] = {}
-        if ids := {item.id for item in items}:
-            query = includes.select().where(includes.c.tenant == self.tenant)
-            for row in in_batches(self.tx, query, includes.c.prompt_id, ids):
-                found.setdefault(VersionId(row.prompt_id, row.version), set()).add(row.name)
-        return found
+    def load_uses(self, items: Iterable[Item]) -> None:
+        if missing := {item.id for item in items if item.id not in self._uses}:
+            self._uses |= {item_id: {} for item_id in missing}
+            query = sa.select(includes.c.prompt_id, includes.c.version, includes.c.name).filter_by(
+                tenant=self.tenant
+            )
+            for item_id, version, name in in_batches(self.tx, query, includes.c.prompt_id, missing):
+                self._uses[item_id].setdefault(version, []).append(name)
+
+    def uses(self, item: Item, version: int) -> list[str]:
+        """Return the partials and documents that a released version names, without parsing it."""
+        self.load_uses([item])
+        return self._uses[item.id].get(version, [])
 
     def load_sources(self, wanted: Iterable[VersionId]) -> None:
         if missing := [each for each in wanted if each not in self._sources and each not in self.drafts]:

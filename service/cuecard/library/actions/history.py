@@ -84,7 +84,7 @@ def last_change(caller: Caller, tx: Transaction, name: str, audience: str) -> Au
     own = item.release_for(caller.user)
     if not (item.owner or sees_library(caller) or (own and own.group == group)):
         return None
-    entries = (each for each in ItemLog(records, item).entries if group.key in each.fields)
+    entries = (each for each in ItemLog(records, item) if group.key in each.fields)
     return next((Authorship(each.author, each.created_at) for each in entries), None)
 
 

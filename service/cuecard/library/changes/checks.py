@@ -1,6 +1,6 @@
 """Checks and tests every text that a plan would newly put together for some reader."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from cuecard.accounts.permissions import Caller
@@ -76,11 +76,9 @@ class Checks:
         for item in self._dependants()[: self._sample]:
             subjects.setdefault(item, None)
         self._load(subjects)
-        uses = self._records.uses_of(item for item, transition in subjects.items() if not transition)
+        self._records.load_uses(item for item, transition in subjects.items() if not transition)
         for item, transition in subjects.items():
-            if item.owner in (None, self._caller.user_id) and (
-                transition or not self._passes_unread(item, uses)
-            ):
+            if item.owner in (None, self._caller.user_id) and (transition or not self._passes_unread(item)):
                 self._check_item(item, transition)
         if sees_library(self._caller) and not self.problems:
             self.problems += self._cycles()
@@ -89,7 +87,7 @@ class Checks:
     def _dependants(self) -> list[Item]:
         names = {state.name for each in self._parts for state in (each.before, each.after)}
         found = self._records.dependants(names, self._caller.user_id)
-        return [item for item in found if item.owner or sees_library(self._caller)]
+        return found if sees_library(self._caller) else [item for item in found if item.owner]
 
     def _load(self, subjects: dict[Item, Transition | None]) -> None:
         self._records.load_sources(
@@ -101,7 +99,7 @@ class Checks:
         names = {name for file in self._records.drafts.values() for name in file.uses}
         self._records.load((owner, name) for name in names for owner in {None, self._caller.user_id})
 
-    def _passes_unread(self, item: Item, uses: Mapping[VersionId, set[str]]) -> bool:
+    def _passes_unread(self, item: Item) -> bool:
         """Check a dependant by its outline. Return False if only its own text can tell."""
         state, records = item.state, self._records
         released = {key: version for key, version in state.releases.items() if version}
@@ -109,7 +107,7 @@ class Checks:
         if kind_of(item.name) != "prompt" or any(is_skill_source(s) or may_have_tests(s) for s in sources):
             return False
         files = {
-            key: records.checker.parse(outline(uses.get(VersionId(item.id, version), ())), OUTLINE_PATH)
+            key: records.checker.parse(outline(records.uses(item, version)), OUTLINE_PATH)
             for key, version in released.items()
         }
         changed = [

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import sqlalchemy as sa
 
@@ -12,6 +13,8 @@ from cuecard.library.changes.steps import Reversal
 from cuecard.library.records import Item, Query, Records, Row, email_of, in_batches
 from cuecard.library.states import ARCHIVED, HIDDEN, ItemState, audiences_in
 from cuecard.library.tables import changes, item_changes
+
+_RECENT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,18 +87,40 @@ def logs_of(records: Records, items: Iterable[Item]) -> dict[str, list[LoggedCha
     return logs
 
 
-def archiving_of(log: Sequence[LoggedChange]) -> LoggedChange | None:
+def archiving_of(log: Iterable[LoggedChange]) -> LoggedChange | None:
     """Return the change that an archived item was archived by."""
     return next((each for each in log if ARCHIVED in each.unreversed and each.after.archived), None)
 
 
 class ItemLog:
-    """One item's changes, newest first."""
+    """One item's changes, newest first. Iterating reads the older ones only if it reaches them."""
 
     def __init__(self, records: Records, item: Item) -> None:
         self._records, self._item = records, item
-        self.entries = logs_of(records, [item])[item.id]
-        records.load_groups(key for each in self.entries for key in audiences_in(each.fields))
+        query = select_log(records.tenant).where(item_changes.c.prompt_id == item.id)
+        self._query = query.order_by(item_changes.c.change.desc())
+        self._recent = self._read(self._query.limit(_RECENT))
+
+    def __iter__(self) -> Iterator[LoggedChange]:
+        yield from self._recent
+        yield from self._older
+
+    @property
+    def entries(self) -> list[LoggedChange]:
+        return list(self)
+
+    @cached_property
+    def _older(self) -> list[LoggedChange]:
+        if len(self._recent) < _RECENT:
+            return []
+        return self._read(self._query.where(item_changes.c.change < self._recent[-1].number))
+
+    def _read(self, query: Query) -> list[LoggedChange]:
+        found = [LoggedChange.of(row) for row in self._records.tx.execute(query)]
+        self._records.load_groups(
+            {key for each in found for key in (*each.before.releases, *each.after.releases)}
+        )
+        return found
 
     def rollback(self, group: Group | None = None, number: int | None = None) -> Reversal:
         """Reverse the latest change that is not reversed yet, or the one with this number.
@@ -112,19 +137,19 @@ class ItemLog:
         raise self._why_not(group, number)
 
     def unarchiving(self) -> Reversal | None:
-        entry = archiving_of(self.entries)
+        entry = archiving_of(self)
         return entry.reversal(self._left(entry)) if entry else None
 
     def replaced_by_hiding(self, audience: str) -> int | None:
         """Return the version that the audience had of its own before it was hidden from them."""
-        hidings = (each for each in self.entries if each.after.releases.get(audience) == HIDDEN)
+        hidings = (each for each in self if each.after.releases.get(audience) == HIDDEN)
         hiding = next((each for each in hidings if audience in each.unreversed), None)
         return hiding.before.releases.get(audience) if hiding else None
 
     def reversible(self) -> Iterator[tuple[LoggedChange, list[str]]]:
         """Yield each change that is the latest for some fields of the state, with those fields."""
         state, covered = self._item.state, set[str]()
-        for entry in self.entries:
+        for entry in self:
             current = (name for name in self._left(entry) if entry.after.value(name) == state.value(name))
             if fields := [name for name in current if name not in covered]:
                 covered.update(fields)
@@ -136,7 +161,7 @@ class ItemLog:
 
     def _why_not(self, group: Group | None, number: int | None) -> Conflict | NotFound:
         name = self._item.name
-        entries = [each for each in self.entries if number in (None, each.number)]
+        entries = [each for each in self if number in (None, each.number)]
         if number and not entries:
             return NotFound(f"{name} has no change {number}")
         if group:
