@@ -29,7 +29,9 @@ _ACCENT = re.compile(r"[\u0300-\u036f]")
 
 def words(text: str) -> list[str]:
     """Split text into words, without case, accents or a plural's s."""
-    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    plain = text.casefold()
+    if not plain.isascii():
+        plain = _ACCENT.sub("", unicodedata.normalize("NFKD", plain))
     return [word.removesuffix("s") if len(word) > 3 else word for word in _WORD.findall(plain)]
 
 

@@ -77,8 +77,9 @@ def compile_template(text: str, line: int, report: Report, *, partial: bool) -> 
         _PARSER.add_template("checked", text)
         guards, timed = sandbox.edits(text, tags, analysis, partial=partial)
         source = edited(text, [*_conveniences(text, analysis), *guards, *_own_lines(text, tags)])
-        source = printing.respelled(source, text)
-        _PARSER.add_template("checked", source)
+        source = printing.respelled(source, text, tags)
+        if source != text:
+            _PARSER.add_template("checked", source)
     except TagError as error:
         report.add(line + text.count("\n", 0, error.offset), error.message, error.code, **error.facts)
         return Template(text, report.path, line)

@@ -24,7 +24,7 @@ NESTING = 20
 LITERAL_HINT = "For literal braces, use {% raw %}…{% endraw %} or set template: false."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would make it three times as slow to create
 class Lexeme:
     """A token. That of a bracket holds everything up to its partner in `inner`."""
 
@@ -35,7 +35,7 @@ class Lexeme:
     inner: tuple["Lexeme", ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Tag:
     opening: str
     start: int

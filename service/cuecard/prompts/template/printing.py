@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from cuecard.prompts.template import sandbox
 from cuecard.prompts.template.lexer import (
     Lexeme,
+    Tag,
     TextEdit,
     Tokens,
     edited,
@@ -62,12 +63,14 @@ def _spelt(value: object) -> object:
 FILTERS = {"tojson": _tojson, "__spelling": _spelling, "__spelt": _spelt}
 
 
-def respelled(source: str, typed: str) -> str:
-    """Rewrite `source`, which is `typed` with its guards added."""
+def respelled(source: str, typed: str, tags: list[Tag]) -> str:
+    """Rewrite `source`, which is `typed` with its guards added. `tags` are those of `typed`."""
     if not _AFFECTED.search(typed):
         return source
     edits: list[TextEdit] = []
-    for tag in scan(source, bounded=False):
+    for tag in tags if source == typed else scan(source, bounded=False):
+        if not _AFFECTED.search(source, tag.start, tag.end):
+            continue
         tokens = tag.tokens[1:] if tag.keyword else tag.tokens
         if tag.keyword == "filter" or (tag.keyword == "set" and len(split(tokens, "=")) == 1):
             # The filters' input is a block's text, so only their arguments can be booleans.
