@@ -50,6 +50,7 @@ def pytest_configure(config):
 def pytest_collectstart():
     """Load the SDK and FastAPI as `cuecard serve` does, but not in the process that only hands out tests."""
     preload("mcp", "fastapi")
+    gc.disable()  # nearly all that is imported lives to the end
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -57,6 +58,7 @@ def pytest_collection_modifyitems(items):
     for item in filter(is_slow, items):
         item.add_marker("slow")
     gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture

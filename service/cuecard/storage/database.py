@@ -5,7 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -44,6 +44,9 @@ _OPERATIONAL_STATES = ("25006", "0A000", "25P03", "42501")
 # How long a server that is believed lost may still stay silent.
 LOST_SECONDS = 3.0
 
+# Each table's insert is built once. The cache is bounded, since a restore brings tables of its own.
+_insert_into = lru_cache(256)(sa.insert)
+
 
 class Transaction:
     def __init__(self, connection: sa.Connection) -> None:
@@ -58,7 +61,7 @@ class Transaction:
     def insert(self, table: sa.Table, values: Values) -> None:
         """Insert one row or many, which may be none."""
         if values:
-            self.connection.execute(table.insert(), values)
+            self.connection.execute(_insert_into(table), values)
 
     def put(self, table: sa.Table, row: Mapping[str, Any]) -> None:
         """Insert a row, or update the one that has its primary key."""
@@ -100,7 +103,6 @@ class Database:
             self._reader = self.engine.execution_options(
                 isolation_level="REPEATABLE READ", postgresql_readonly=True
             )
-        self._writer = self.engine.execution_options(writes=True)
         self._sqlite_lock = threading.Lock()
         self._lookup = cache(partial(Lookup, dialect=self.engine.dialect))
 
@@ -109,6 +111,8 @@ class Database:
         """Open a transaction that sees one consistent view of the data."""
         self._refuse_if_lost()
         with _clear_errors(), self._reader.connect() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN")
             yield Transaction(connection)
 
     def look_up(self, values: Mapping[str, Any], *queries: sa.Select[*tuple[Any, ...]]) -> list[list[Any]]:
@@ -140,10 +144,13 @@ class Database:
         with (
             self._queued() if self._sqlite else nullcontext(),
             _clear_errors(),
-            self._writer.begin() as connection,
+            self.engine.begin() as connection,
         ):
             transaction = Transaction(connection)
-            if exclusive and not self._sqlite:
+            if self._sqlite:
+                # A deferred transaction that reads and then writes fails at once, and does not wait its turn.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif exclusive:
                 transaction.execute(sa.select(sa.func.pg_advisory_xact_lock(_INSTALL_LOCK)))
             if tenant is not None:
                 transaction.lock_tenants(tenant)

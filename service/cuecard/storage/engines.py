@@ -113,6 +113,7 @@ def _sqlite(path: Path) -> sa.Engine:
     engine = sa.create_engine(
         sa.URL.create("sqlite", database=str(path)),
         hide_parameters=True,
+        # `Database` begins each transaction itself. A listener for that would slow every statement.
         connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
         **_POOL,
     )
@@ -122,13 +123,6 @@ def _sqlite(path: Path) -> sa.Engine:
         connection.execute("PRAGMA foreign_keys=ON")
         connection.execute("PRAGMA secure_delete=ON")
         _use_wal(connection)
-
-    @sa.event.listens_for(engine, "begin")
-    def begin(connection: sa.Connection) -> None:
-        # A deferred transaction that reads and then writes fails at once instead of waiting for the lock.
-        connection.exec_driver_sql(
-            "BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN"
-        )
 
     return engine
 

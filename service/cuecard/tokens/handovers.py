@@ -6,6 +6,8 @@ owner is shown each one, and nobody can dismiss it: whoever got in would be the 
 
 from datetime import datetime, timedelta
 
+import sqlalchemy as sa
+
 from cuecard.accounts.permissions import Caller
 from cuecard.accounts.tables import users
 from cuecard.outbox import MailKind, quoted_text, send_mail
@@ -15,6 +17,8 @@ from cuecard.tokens.tables import handovers
 
 # As long as an app's sign-in can last, so that everyone passes the consent page in that time.
 SHOWN_FOR = timedelta(days=90)
+
+_UNUSED = users.update().filter_by(tenant=sa.bindparam("slug"), id=sa.bindparam("user"), first_used_at=None)
 
 
 def record_handover(tx: Transaction, tenant: str, user_id: str, how: str) -> bool:
@@ -32,8 +36,7 @@ def record_handover(tx: Transaction, tenant: str, user_id: str, how: str) -> boo
 
 def record_use(tx: Transaction, tenant: str, user_id: str) -> bool:
     """Note that the account has had a session, a token or an identity. Returns whether this is its first."""
-    unused = users.update().filter_by(tenant=tenant, id=user_id, first_used_at=None)
-    return bool(tx.execute(unused.values(first_used_at=now())).rowcount)
+    return bool(tx.execute(_UNUSED, {"slug": tenant, "user": user_id, "first_used_at": now()}).rowcount)
 
 
 def own_handovers(caller: Caller, tx: Transaction) -> list[tuple[datetime, str]]:

@@ -21,6 +21,7 @@ SHORTEST, LONGEST = 8, 1024
 
 # A hash that starts with this is locked, as in /etc/shadow. Setting a new password ends that.
 _LOCKED = "!"
+_HASH = sa.select(passwords.c.hash).filter_by(tenant=sa.bindparam("tenant"), user_id=sa.bindparam("user"))
 
 _hasher = PasswordHasher()
 # Each hash takes 64 MiB.
@@ -78,8 +79,7 @@ def unlock(tx: Transaction, tenant: str | None) -> int:
 
 
 def stored_hash(tx: Transaction, tenant: str, user_id: str) -> str | None:
-    query = sa.select(passwords.c.hash).where(passwords.c.tenant == tenant, passwords.c.user_id == user_id)
-    return tx.execute(query).scalar()
+    return tx.execute(_HASH, {"tenant": tenant, "user": user_id}).scalar()
 
 
 def password_stamp(tx: Transaction, tenant: str, user_id: str) -> str:
