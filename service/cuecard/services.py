@@ -5,12 +5,13 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from cuecard.errors import CuecardError
+from cuecard.library.includes import with_advice_for_owner
 from cuecard.library.serving.briefing import Briefings
 from cuecard.library.serving.cache import LibraryCache
 from cuecard.library.serving.catalogue import Entry
 from cuecard.library.serving.view import LibraryView
 from cuecard.outbox.queue import record_mail
-from cuecard.prompts import FunctionPrompt
+from cuecard.prompts import FunctionPrompt, RenderError
 from cuecard.reports.meter import Meter
 from cuecard.settings import Settings
 from cuecard.sources.live import LiveData
@@ -69,6 +70,8 @@ class Services:
             result = await view.render(entry, arguments)
         except CuecardError as error:
             self.meter.count_failure(view, entry, client, error)
+            if entry.is_private and isinstance(error, RenderError):
+                raise with_advice_for_owner(error, entry.name, self.issuer.url) from None
             raise
         self.meter.count(view, entry, client)
         return result

@@ -1,10 +1,13 @@
 """Each reader gets their own release of a partial or document, and every such text is checked."""
 
+import re
+
 import pytest
 
 from cuecard.client.local import LocalServer
 from cuecard.library.serving import cache
 from cuecard.prompts import gather
+from tests.console.acme import visitor
 from tests.library.support import Person, file, write
 
 RULES = '{% include "_rules" %}'
@@ -90,3 +93,23 @@ def test_a_members_proposal_is_not_tested_against_another_teams_partial(office):
     probe = file(RULES, header="tests:\n  - not_contains: payments\n")
     number = office.member.push({"b.md": probe}, propose=True)["proposal"]
     office.editor.post(f"/proposals/{number}/approve", 422)
+
+
+def test_an_app_says_why_a_shared_change_broke_a_private_prompt_and_what_to_do(office, site):
+    editor, member = office.editor, office.member
+    editor.push({"_gone.md": "a", "_asks.md": "b", "documents/guide.md": "c"})
+    parts = {"one": "_gone", "two": "_asks", "three": "guide.md"}
+    member.push({f"{name}.md": file(f'{{% include "{part}" %}}', "me") for name, part in parts.items()})
+    member.push({"own.md": file("{{ user.attributes.desk }}", "me")})
+    editor.do("rename", "_gone", new_name="_moved")
+    editor.push({"_asks.md": "{{ topic }}"})
+    editor.do("hide", "guide.md", audience="team:support")
+
+    causes = ["'_gone' has been archived or renamed", "_asks.md:1: topic has no value", "no longer get it"]
+    with visitor(site, member.email) as browser:
+        for name, cause in zip(parts, causes, strict=True):
+            said = site.rpc("prompts/get", {"name": name}, member.token).json()["error"]["message"]
+            assert said == member.tool("get_prompt", name=name)
+            assert said.startswith(f"Your private {name} ") and cause in said
+            assert f"editor?name={name}" in browser.get(re.search(r"Edit yours at (\S+),", said)[1]).text
+    assert "ask an editor" not in member.tool("get_prompt", name="own")

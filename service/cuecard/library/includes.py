@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from cuecard.accounts.records import UserRecord
-from cuecard.errors import Invalid
+from cuecard.errors import Invalid, Problem
 from cuecard.library.audiences import Order, audiences_of, included
 from cuecard.library.records import Item, Key, Records, VersionId, in_batches
 from cuecard.library.states import HIDDEN, ItemState
 from cuecard.library.tables import includes
-from cuecard.prompts import PromptFile, builtins, gather
+from cuecard.prompts import PromptFile, RenderError, builtins, gather, path_for
+
+_NO_LONGER_THERE = dict.fromkeys(
+    ("missing_partial", "missing_document"), "{name} has been archived or renamed, or you no longer get it."
+)
 
 
 class Included(NamedTuple):
@@ -121,3 +125,22 @@ def private_problems(records: Records, owner: UserRecord | None, items: Iterable
         if problems:
             found[item] = problems[0].message
     return found
+
+
+def with_advice_for_owner(error: RenderError, name: str, public_url: str) -> RenderError:
+    """If a private prompt failed in something that it includes, add how that happens and what to do.
+
+    Someone who only uses an app learns of the change from nothing but this error.
+    """
+    if not any(
+        each.code in _NO_LONGER_THERE or each.file not in (None, path_for(name)) for each in error.problems
+    ):
+        return error
+    advice = (
+        "A shared change is not checked against private prompts. "
+        f"Edit yours at {public_url}/library/{name}?private=true, or ask an editor to undo the change."
+    )
+    problems = [*(each.worded(_NO_LONGER_THERE) for each in error.problems), Problem(advice)]
+    return RenderError(
+        f"Your private {name} could not be rendered, because of something that it includes", problems
+    )
