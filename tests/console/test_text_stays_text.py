@@ -37,7 +37,7 @@ FORMS = [
     ("/library/customer-reply/compare", {"answer.message": MARK}),
     ("/library/customer-reply/rename", {"new_name": MARK}),
     ("/library/customer-reply/impact", {"audience": f"team:x{MARK}"}),
-    ("/library/customer-reply/feedback", {"helpful": "no", "note": MARK}),
+    ("/library/customer-reply/feedback", {"helpful": "no", "note": MARK, "version": "1"}),
     (
         "/editor/cases",
         DRAFT | dict.fromkeys(["case.name", "case.contains", "case.rubric", "answer.topic"], MARK),
