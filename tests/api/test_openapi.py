@@ -51,8 +51,10 @@ def test_every_operation_is_described_and_typed(document):
     for operation in operations(document):
         assert operation["description"] and operation["tags"], operation
         assert "401" in operation["responses"]
-        [(status, reply)] = [each for each in operation["responses"].items() if each[0].startswith("2")]
-        assert status == "204" or all(each["schema"] for each in reply["content"].values()), operation
+        successes = {status: reply for status, reply in operation["responses"].items() if status[0] == "2"}
+        assert successes, operation
+        for status, reply in successes.items():
+            assert status == "204" or all(each["schema"] for each in reply["content"].values()), operation
     for kind, name in re.findall(r'"#/components/(\w+)/([^"]+)"', json.dumps(document)):
         assert name in document["components"][kind]
 

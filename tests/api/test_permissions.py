@@ -51,7 +51,7 @@ ROUTES = {
     "POST /prompts/{name}/cases": ours(EDITORS, {"name": "New"}),
     "DELETE /prompts/{name}/cases": ours(EDITORS, query={"case": "usual"}),
     "GET /proposals/{number}/answers": ours(EDITORS_READING, None, MEMBER),
-    "POST /prompts/{name}/feedback": ours(MEMBERS_READING, {"helpful": True}),
+    "POST /prompts/{name}/feedback": ours(MEMBERS_READING, {"helpful": True, "version": 2}),
     "GET /prompts/{name}/trials": ours(EDITORS_READING),
     "GET /feedback": own(EDITORS_READING),
     "GET /feedback/counts": own(EDITORS_READING),
@@ -196,7 +196,7 @@ TOOLS = {
     "user-info": own(MEMBERS_READING, {}),
     "get_prompt": own(ANYONE, {"name": "greeting"}),
     "get_skill": ours(MEMBERS_READING, {"name": "kit", "path": "file.txt"}, frozenset({"anonymous"})),
-    "send_feedback": ours(MEMBERS_READING, {"name": "review", "helpful": True}),
+    "send_feedback": ours(MEMBERS_READING, {"name": "review", "helpful": True, "version": 2}),
     "read_document": ours(MEMBERS_READING, {"doc_id": "guide.txt"}),
     "edit_document": ours(MEMBERS, {"doc_id": "guide.txt", "old_str": "guide", "new_str": "x"}),
 }

@@ -142,7 +142,7 @@ ROUTES = {
     "POST /editor/cases/remove": ours(EDITORS, name="review", case="usual"),
     "POST /library/{name}/answers": ours(EDITORS, old=1, new=2),
     "POST /review/{number}/answers": ours(EDITORS, MEMBER),
-    "POST /library/{name}/feedback": ours(MEMBERS, helpful="yes"),
+    "POST /library/{name}/feedback": ours(MEMBERS, helpful="yes", version=2),
     "GET /feedback": own(EDITORS),
     "POST /feedback/{note_id}": ours(EDITORS),
     "GET /settings/webhooks": own(ADMINS),

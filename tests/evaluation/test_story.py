@@ -29,7 +29,11 @@ def use_and_complain(site, token):
         async with site.client(token) as client:
             got = await client.get_prompt("triage", {"problem": "disk full"})
             note = {"name": "triage", "helpful": False, "note": f"It missed the logs {MARKUP}"}
-            return got.messages[0].content.text, await client.call_tool("send_feedback", note)
+            asked = await client.call_tool("send_feedback", note)  # since the trial has only just begun
+            assert "version 2, which you get now" in asked.content[0].text
+            return got.messages[0].content.text, await client.call_tool(
+                "send_feedback", note | {"version": 2}
+            )
 
     with ThreadPoolExecutor() as pool:
         return pool.submit(asyncio.run, complain()).result()

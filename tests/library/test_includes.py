@@ -84,7 +84,7 @@ def test_a_private_prompt_never_blocks_a_shared_change_and_never_breaks_silently
     assert "failed" in office.member.get("/prompts/mine/why")["reason"]
     assert "Your private mine is broken" in office.member.runner(cuecard)("library").stderr
     office.editor.do("archive", "_rules")
-    assert "no partial '_rules'" in office.member.tool("get_prompt", name="mine")
+    assert "'_rules' has been archived" in office.member.tool("get_prompt", name="mine")
     assert "cannot be rendered" in office.member.get("/prompts/mine/why")["reason"]
 
 
