@@ -17,7 +17,7 @@ from cuecard.library.includes import Includes, files_of
 from cuecard.library.records import Records
 from cuecard.prompts import PromptFile
 from cuecard.prompts.checking.rules import reads
-from cuecard.prompts.context import BRIEFING
+from cuecard.prompts.context import BRIEFING, sources_in
 from cuecard.prompts.template.analysis import LIVE, TEAM, Path
 
 _PERSON = ("user", "attributes")
@@ -61,10 +61,14 @@ def _sent_today(records: Records, reading: Reading) -> set[Path]:
 def _sent(file: PromptFile, parts: Mapping[str, PromptFile]) -> set[Path]:
     """Return the paths that need an admin. Each stands for everything below it."""
     sent: set[Path] = set()
-    for _, read in reads(file, parts):
+    found = [read for _, read in reads(file, parts)]
+    sources = sources_in([read.path for read in found])  # only one that is named is fetched
+    for read in found:
         path = read.path
-        if path[:2] == LIVE and path[2:]:  # a source is fetched only if it is named
+        if path[:2] == LIVE and path[2:]:
             sent.add((*path, _PRESENCE) if read.shallow else path)
+        elif path == LIVE[: len(path)] and not read.shallow:
+            sent.update((*LIVE, source) for source in sources)
         for holder in _HOLDERS:
             if path[: len(holder)] == holder and len(path) > len(holder):
                 if holder != _PERSON or not is_work_attribute(path[2]):
