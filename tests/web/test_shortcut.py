@@ -3,12 +3,14 @@
 import json
 import re
 import socket
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import pytest
 
+from cuecard import limits
 from cuecard.app import Cuecard
 from cuecard.prompts import prompt
 from cuecard.server import shortcut
@@ -95,3 +97,38 @@ def test_an_ordinary_get_takes_it_both_ways(ports, monkeypatch):
     with socket.create_connection(("127.0.0.1", ports[0]), timeout=30) as connection:
         connection.sendall(GET)
         assert "Zoë".encode() in connection.recv(10_000)
+
+
+def statuses(port, data):
+    """Send without waiting for any reply, and return the status of each."""
+
+    def send():
+        with suppress(OSError):
+            connection.sendall(data)
+
+    with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
+        sender = threading.Thread(target=send)
+        sender.start()
+        text = until_closed(connection)
+        sender.join()
+    return list(map(int, re.findall(rb"HTTP/1.1 (\d+)", text)))
+
+
+def test_a_body_that_waits_behind_other_requests_is_still_limited(ports):
+    too_large = post(message(text="x" * limits.REQUEST_BYTES), CLOSE)
+    for port in ports:
+        assert statuses(port, GET * 100 + too_large) == [200] * 100 + [413]
+
+
+def test_no_more_is_read_while_requests_wait_their_turn(ports, monkeypatch):
+    waiting, completed = [], BoundedProtocol.on_response_complete
+
+    def noting(protocol):
+        waiting.append(len(protocol.pipeline))
+        completed(protocol)
+
+    monkeypatch.setattr(BoundedProtocol, "on_response_complete", noting)
+    padded = post(message(), "Padding: " + "x" * 20_000)
+    for port in ports:
+        assert statuses(port, padded * 100 + LAST) == [200] * 101
+    assert max(waiting) <= 256 * limits.KIB / len(padded) + 1  # what one read can bring

@@ -30,7 +30,7 @@ class _Shortcut:
 
     def whole_body(self) -> bytes | None:
         cycle = self._cycle
-        # Uvicorn pauses reading for a long body, so one that passes here is within every limit.
+        # Reading pauses for a long body or a pipelined request, so a body that passes here is within limits.
         if cycle.more_body or cycle.flow.read_paused or cycle.waiting_for_100_continue or cycle.disconnected:
             return None
         body = bytes(cycle.body)

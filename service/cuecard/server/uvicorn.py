@@ -3,10 +3,12 @@
 import asyncio
 import select
 import socket
+from collections.abc import Sized
 from http import HTTPStatus
 from time import monotonic
 
 import uvicorn
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from cuecard import limits
@@ -45,6 +47,18 @@ class DrainingProtocol(HttpToolsProtocol):
         self.loop.call_later(DRAIN_SECONDS, super().shutdown)
 
 
+class _PipelineFlow(FlowControl):
+    """Reads no more while pipelined requests wait. Uvicorn reads on after each reply, without limit."""
+
+    def __init__(self, transport: asyncio.Transport, waiting: Sized) -> None:
+        super().__init__(transport)
+        self._waiting = waiting
+
+    def resume_reading(self) -> None:
+        if self.read_paused and not self._waiting:
+            super().resume_reading()
+
+
 class BoundedProtocol(DrainingProtocol):
     """Limits the size of headers and the time that a peer may take. Uvicorn itself limits neither."""
 
@@ -56,6 +70,7 @@ class BoundedProtocol(DrainingProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.flow = _PipelineFlow(transport, self.pipeline)
         self._sending = self.loop.call_later(HEADER_SECONDS, self._too_slow)
         self._idling = self.loop.call_later(IDLE_SECONDS, self._close_if_idle)
 
