@@ -89,3 +89,10 @@ def test_a_change_while_a_token_is_being_checked_is_not_missed(site, token, monk
 def test_being_let_in_at_one_url_opens_no_other(site, token):
     assert site.rpc("prompts/list", token=token, path="/t/acme/mcp").is_success
     assert site.rpc("prompts/list", token=token, path="/t/default/mcp").status_code == 401
+
+
+def test_a_padded_token_works_and_takes_no_memory(site, token):
+    """One token has endless such spellings, and each could be as long as the limit on headers."""
+    for spaces in (0, 60_000, 60_001):
+        assert site.rpc("prompts/list", token=" " * spaces + token).is_success
+    assert [header for header, _ in site.app.services.bearer._admitted] == [f"Bearer {token}".encode()]

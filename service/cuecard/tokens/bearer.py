@@ -20,6 +20,9 @@ from cuecard.web.hosts import network_of
 from cuecard.web.problems import BadToken
 from cuecard.web.ratelimit import RateLimit
 
+# A token takes about 700 bytes. A header can pad it to any length, which would be kept with it.
+_LONGEST_REMEMBERED = 2_000
+
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
@@ -75,9 +78,10 @@ class BearerAuth:
         if authentication.caller is None:
             self.count_address(exchange, "public prompts")
             return authentication
-        # Only our own tokens have an id. Another issuer can withdraw a key without any change here.
-        if authentication.caller.token_id:
-            admitted.keep((exchange.headers[b"authorization"], endpoint.path), authentication)
+        # Remember only our own tokens, which have an id. Another issuer can withdraw a key unannounced.
+        header = exchange.headers[b"authorization"]
+        if authentication.caller.token_id and len(header) <= _LONGEST_REMEMBERED:
+            admitted.keep((header, endpoint.path), authentication)
         self.count(exchange, authentication.caller)
         return authentication
 
