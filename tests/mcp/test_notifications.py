@@ -1,5 +1,6 @@
 import asyncio
 import json
+import tracemalloc
 from contextlib import AsyncExitStack
 from dataclasses import replace
 
@@ -61,6 +62,18 @@ async def test_a_listener_can_watch_one_document(site):
         assert await heard() == "notifications/resources/updated"
 
 
+def test_a_listener_is_told_which_document_changed(site):
+    admin, documents = site.person("admin@example.com"), ["docs://a.md", "docs://a.md", "docs://b.md"]
+    asked = {"notifications": {"resourceSubscriptions": documents}}
+    headers, body = envelope("subscriptions/listen", asked, ERAS[1])
+    with site.http.stream("POST", "/mcp", json=body, headers=headers | bearer(admin)) as reply:
+        heard = (json.loads(line[5:]) for line in reply.iter_lines() if line.startswith("data:"))
+        next(heard)
+        for name in ("b.md", "a.md"):
+            site.push(admin, {f"documents/{name}": "Text"})
+            assert next(heard)["params"]["uri"] == f"docs://{name}"
+
+
 async def test_a_stream_ends_when_its_token_is_revoked_or_expires(site, era):
     async with stream(site, site.person("sam@example.com"), era) as heard:
         with site.operating() as (operator, tx):
@@ -99,6 +112,22 @@ def test_only_what_will_be_announced_is_acknowledged(site):
         "promptsListChanged": True,
         "resourceSubscriptions": documents[:-1],
     }
+
+
+def test_a_stream_keeps_no_copy_of_its_id_for_each_document(site):
+    documents = [f"docs://{number}.md" for number in range(notifications.MOST_WATCHED_DOCUMENTS)]
+    asked = {"notifications": {"resourceSubscriptions": documents}}
+    headers, body = envelope("subscriptions/listen", asked, ERAS[1])
+    headers |= bearer(site.person("sam@example.com"))
+    body["id"] = "x" * 300_000
+    tracemalloc.start()
+    try:
+        with site.http.stream("POST", "/mcp", json=body, headers=headers) as reply:
+            reply.raise_for_status()
+            held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 50 * len(body["id"])
 
 
 async def test_one_caller_cannot_hold_streams_without_limit(site, era, monkeypatch):

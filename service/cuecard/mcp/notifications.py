@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, Iterator, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -84,7 +84,7 @@ async def serve_get(events: Events, receive: Receive, send: Send) -> None:
     """
     frames = _plain_frames()
     first = b": listening\nretry: %d\n\n" % (RETRY_SECONDS * 1000) + b"".join(frames)
-    await _serve(events, first, frames, b"", receive, send)
+    await _serve(events, first, lambda due: b"".join(compress(frames, due)), b"", receive, send)
 
 
 @cache
@@ -105,17 +105,30 @@ async def serve_listen(
     uris = wanted.resource_subscriptions or ()
     agreed = types.SubscriptionsAcknowledgedNotificationParams(notifications=wanted, _meta=meta)
     first = _notification(types.SubscriptionsAcknowledgedNotification(params=agreed))
-    frames = [
+    lists = [
         _notification(event_to_notification(event, meta))
-        if event_matches(wanted, frozenset(uris), event)
+        if event_matches(wanted, frozenset(), event)
         else b""
-        for event in (*_LISTS, *map(ResourceUpdated, uris))
+        for event in _LISTS
     ]
-    await _serve(events, first, frames, b"".join(frames[: len(_LISTS)]) + _message(result), receive, send)
+
+    def announce(due: list[bool]) -> bytes:
+        frames = list(compress(lists, due))
+        # A document's frame is not kept, since each would repeat the request's id, which can be long.
+        for uri in compress(uris, due[len(_LISTS) :]):
+            frames.append(_notification(event_to_notification(ResourceUpdated(uri), meta)))
+        return b"".join(frames)
+
+    await _serve(events, first, announce, b"".join(lists) + _message(result), receive, send)
 
 
 async def _serve(
-    events: Events, first: bytes, frames: Sequence[bytes], last: bytes, receive: Receive, send: Send
+    events: Events,
+    first: bytes,
+    announce: Callable[[list[bool]], bytes],
+    last: bytes,
+    receive: Receive,
+    send: Send,
 ) -> None:
     async def forward() -> None:
         async with aclosing(events):
@@ -123,7 +136,7 @@ async def _serve(
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
             await send({"type": "http.response.body", "body": first, "more_body": True})
             async for due in events:
-                body = b"".join(compress(frames, due)) or b": still here\n\n"
+                body = announce(due) or b": still here\n\n"
                 await send({"type": "http.response.body", "body": body, "more_body": True})
         await send({"type": "http.response.body", "body": last})
 
