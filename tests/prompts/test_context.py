@@ -91,6 +91,21 @@ def test_a_template_cannot_change_the_shared_records(path, before):
     assert facts == {"stack": "Go"}
 
 
+@pytest.mark.parametrize("read", ["{{ user }}", "{{ user | tojson }}", "{{ user.keys() }}"])
+@pytest.mark.parametrize(
+    "around",
+    ["{% if false %}{% set user = 1 %}{% endif %}READ", "{% for user in [] %}{% else %}READ{% endfor %}"],
+)
+def test_the_user_is_a_mapping_where_a_local_of_that_name_was_never_set(read, around):
+    body = "{{ user.name }}" + around.replace("READ", read)
+    assert text(body, reader()) == text("Sam" + read, reader())
+
+
+def test_a_local_named_user_gives_a_public_prompt_no_way_to_the_reader():
+    body = "{% if false %}{% set user = 1 %}{% endif %}{{ user | default('nobody') }}"
+    assert text(body, reader()) == "nobody"
+
+
 def test_someone_signed_out_gets_only_the_organisation_facts_that_a_prompt_names():
     stranger = Reader(None, {"name": "Acme", "attributes": {"help": "help.acme.test", "plan": "merger"}})
     shown = text(

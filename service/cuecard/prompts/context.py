@@ -39,6 +39,8 @@ FIELDS = {
 TEAM_FIELDS = ("name", "attributes")
 # The partial that tells a model who it is working for.
 BRIEFING = "_briefing"
+# Among a template's paths, this says that `user` must be a mapping if it is given. It does not ask for it.
+LOCAL_USER: Path = ("local user",)
 
 
 class LiveValues(Record):
@@ -64,7 +66,7 @@ class Reader:
 
     @cached_property
     def user_record(self) -> Record | None:
-        """A copy of the user for templates, which could call the methods of plain lists and dicts."""
+        """The user as templates get it. Its lists and dicts are copies without methods for them to call."""
         if (user := self.user) is None:
             return None
         record = Record(
@@ -88,7 +90,7 @@ def variables_for(paths: Collection[Path]) -> tuple[tuple[str, Variable], ...]:
     starts = {path[:2] for path in paths}
     roots = {path[0] for path in starts}
     makers: dict[str, Variable] = {
-        "user": attrgetter("user_record" if ("user",) in starts else "user_fields"),
+        "user": attrgetter("user_record" if starts & {("user",), LOCAL_USER} else "user_fields"),
         "tenant": partial(_tenant, names_under(("tenant", "attributes"), paths)),
         "now": _local_now if any(("now", field) in starts for field in _LOCAL) else _now,
     }

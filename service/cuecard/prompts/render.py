@@ -13,7 +13,7 @@ from minijinja import Environment, TemplateError
 from cuecard import limits
 from cuecard.errors import Invalid, Problem
 from cuecard.prompts.arguments import Argument
-from cuecard.prompts.context import FIELDS, Reader, Variable, absence, sources_in, variables_for
+from cuecard.prompts.context import FIELDS, LOCAL_USER, Reader, Variable, absence, sources_in, variables_for
 from cuecard.prompts.parsing.body import Block, DocumentBlock, Media, Resource, TextBlock
 from cuecard.prompts.parsing.file import PromptFile
 from cuecard.prompts.template import sandbox
@@ -61,7 +61,8 @@ def too_large(prompt: str) -> RenderError:
 def _paths(templates: Mapping[str, Template]) -> frozenset[Path]:
     """Return what the templates read of the reader and the clock, which is the same for many prompts."""
     paths = (read.path for each in templates.values() for read in each.reads)
-    return frozenset(path[:3] for path in paths if path[0] in FIELDS)
+    found = frozenset(path[:3] for path in paths if path[0] in FIELDS)
+    return found | {LOCAL_USER} if any(each.reads_local_user for each in templates.values()) else found
 
 
 class Parts:
@@ -99,8 +100,8 @@ class _Profile:
     """What is known of a prompt's own templates, whichever parts it is given."""
 
     paths: frozenset[Path]
-    steps: float
-    includes: int
+    steps: float  # the most in any one template: see `Template.steps`
+    includes: int  # likewise
     long: bool
     overruns: int = 0
 
@@ -128,7 +129,7 @@ class Prompt:
         if not isinstance(parts, Parts):
             parts = Parts(parts, file) if profile.long else Parts(parts) if parts else _NO_PARTS
         self.file, self._profile, self._parts = file, profile, parts
-        included = profile.includes and profile.includes * parts.most_steps
+        included = profile.includes * parts.most_steps if profile.includes else 0  # as 0 * inf is NaN
         self._timed = profile.steps + included > sandbox.UNTIMED_STEPS
         # `sources` are those of live data, which must be loaded before it is rendered.
         self._variables, self.sources = _needs(profile.paths, parts.paths)

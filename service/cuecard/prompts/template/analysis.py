@@ -127,6 +127,8 @@ class Analysis:
         # The span of each variable with its fields, local ones too; and each outermost expression.
         self.variables: list[tuple[int, int]] = []
         self.expressions: list[Tokens] = []
+        # Whether it reads the whole of a local named `user`. If that was never set, it gets the reader.
+        self.reads_local_user = False
         self._scopes = [_Scope()]
         self._listed_until = 0
         self._printed: int | None = None  # where the expression of the latest `{{ }}` starts
@@ -302,6 +304,8 @@ class Analysis:
             is_printed = is_alone and path == TEAM and tokens[at].start == self._printed
             shallow = is_decided or is_printed or (after[:1] == ["is"] and tolerant)
             self.reads.append(Read(path, tokens[at].start, present, tolerant, called, shallow))
+        elif path == ("user",):
+            self.reads_local_user = True
         hides_absence = after[:1] in (["|"], ["["]) or tokens[at].start < self._listed_until
         if hides_absence and not (tolerant or called):
             if path[:-1] in _ATTRIBUTES:

@@ -58,6 +58,7 @@ class Template:
     key: str = ""
     steps: float = 0  # its variables and includes; infinite if it needs the clock in any case
     code_length: int = 0  # the characters inside tags, which are what takes time to compile
+    reads_local_user: bool = False
 
     def line_at(self, offset: int) -> int:
         return self.line + bisect_left(self.newlines, offset)
@@ -96,7 +97,19 @@ def compile_template(text: str, line: int, report: Report, *, partial: bool) -> 
     reads, includes = tuple(analysis.reads), tuple(analysis.includes)
     key, length = f"line {line}", sum(tag.end - tag.start for tag in tags) + len(source) - len(text)
     steps = math.inf if timed else analysis.steps
-    template = Template(source, report.path, line, False, reads, includes, newlines, key, steps, length)
+    template = Template(
+        source,
+        report.path,
+        line,
+        False,
+        reads,
+        includes,
+        newlines,
+        key,
+        steps,
+        length,
+        analysis.reads_local_user,
+    )
     for what, used, known in (
         ("filter", analysis.filters, dialect.FILTERS),
         ("test", analysis.tests, dialect.TESTS),
