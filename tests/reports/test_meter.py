@@ -1,6 +1,7 @@
 import asyncio
 from collections import Counter
 from contextlib import contextmanager
+from datetime import date
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -16,7 +17,8 @@ from cuecard.accounts.users import Edit, add_user
 from cuecard.library.serving.catalogue import Entry
 from cuecard.reports import clients
 from cuecard.reports.meter import Meter
-from cuecard.reports.tables import last_requests, usage_counts, usage_totals
+from cuecard.reports.storing import store
+from cuecard.reports.tables import last_requests, last_uses, usage_counts, usage_totals
 from cuecard.storage.database import DatabaseUnavailable
 from cuecard.storage.schema import tenants
 from tests.support.site import serving
@@ -60,6 +62,20 @@ async def test_workers_that_flush_at_once_lose_nothing(database):
     await asyncio.gather(work(names), work(names[::-1]), work(names))
     assert stored(database, "prompt") == dict.fromkeys(names, 12)
     assert stored(database, "facet", usage_totals) == {"prompt": 360, "team": 360, "client": 360}
+
+
+@pytest.mark.both_databases
+def test_each_outcome_and_day_of_one_flush_is_kept_apart(database):
+    person(database)
+    first, second = date(2026, 12, 31), date(2027, 1, 1)
+    made = {(second, "uses"): 1, (first, "uses"): 2, (first, "refusals"): 3, (first, "failures"): 4}
+    counts = {("acme", day, "p", 7, "", "Cursor", outcome): n for (day, outcome), n in made.items()}
+    for _ in range(2):
+        store(database, counts, {})
+    columns = usage_counts.c["day", "version", "uses", "refusals", "failures"]
+    with database.read() as tx:
+        assert sorted(tx.execute(sa.select(*columns))) == [(first, 7, 4, 6, 8), (second, 7, 2, 0, 0)]
+        assert tx.execute(sa.select(last_uses.c.day)).scalar_one() == second
 
 
 async def test_counts_outlast_an_outage_within_their_bound(database, monkeypatch, capsys):

@@ -80,7 +80,7 @@ class LibraryCache:
             layers = (current or await self._catalogue(slug)).layers_for(user)
         layers += self.shipped(slug, signed_in=user is not None)
         view = LibraryView(self, tuple(layers), tenant, user)
-        # A catalogue that was waited for may be outdated already.
+        # Keep the view only if the catalogue was cached: one that was awaited may be outdated already.
         return self._views.keep(user.id, view) if user and current else view
 
     def recall(self, tenant: Tenant | None, user: UserRecord | None) -> LibraryView | None:
@@ -135,7 +135,7 @@ class LibraryCache:
         """Return the current catalogue, reloading only the items that have changed since the last."""
         outdated = self._outdated.peek(tenant)
         catalogue = await self._catalogues.get(tenant, outdated and partial(self._patch, *outdated))
-        self._clear_memos()  # which could hold a catalogue that this one has displaced
+        self._clear_memos()  # or they would keep alive any catalogue that this load has evicted
         if outdated and self._outdated.peek(tenant) is outdated:
             self._outdated.drop(tenant)
             self._discard(tenant, *outdated, catalogue)

@@ -1,6 +1,6 @@
 """One reader's lists, combined at each read from layers that all readers share.
 
-Nothing is kept for a reader, so memory does not grow with the number of people who see different things.
+No list is kept for a reader, so lists take no more memory when more people see different things.
 """
 
 import difflib
