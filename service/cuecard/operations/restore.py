@@ -16,6 +16,7 @@ from cuecard.errors import Conflict, Invalid
 from cuecard.operations import archive
 from cuecard.operations.stored import sealed_columns, stored_tables
 from cuecard.settings import Settings
+from cuecard.storage.bulk import insert_many
 from cuecard.storage.database import Database, Transaction
 from cuecard.storage.migrate import REVISIONS, revision_of, upgrade
 from cuecard.tokens.vault import Vault
@@ -92,7 +93,7 @@ def _load(tx: Transaction, tables: Mapping[str, sa.Table], records: BackupRows) 
     for name, sized in groupby(records, key=lambda each: each[0][0]):
         for batch in _batches(sized):
             try:
-                tx.insert(tables[name], _typed(tables[name], batch))
+                insert_many(tx, tables[name], _typed(tables[name], batch))
             except (KeyError, ValueError, TypeError, sa.exc.IntegrityError, sa.exc.DataError):
                 raise Invalid(
                     f"The backup is damaged: its rows of {name[:80]} do not fit its schema"
