@@ -7,7 +7,7 @@ from tests.scim.provider import USER
 from tests.skills.support import main_file, zipped
 
 PATCH = ["urn:ietf:params:scim:api:messages:2.0:PatchOp"]
-NOTE = {"name": "prompt-1", "helpful": False, "note": "Trop long, $n"}
+NOTE = {"name": "prompt-1", "version": 1, "helpful": False, "note": "Trop long, $n"}
 
 
 def _skill_zip(run: Run) -> bytes:
@@ -138,9 +138,9 @@ SINGLE = [
     # Feedback
     mcp("tools/call", "was sent", name="send_feedback", arguments=NOTE),
     client("call_tool", "was sent", "send_feedback", NOTE),
-    rest("POST /prompts/prompt-1/feedback", "was sent", helpful=True, note="Bien, $n"),
+    rest("POST /prompts/prompt-1/feedback", "was sent", version=1, helpful=True, note="Bien, $n"),
     rest("GET /feedback?limit=50", "sender"),
-    console("POST /library/prompt-1/feedback", "was sent", helpful="yes", note="Très bien, $n"),
+    console("POST /library/prompt-1/feedback", "was sent", version="1", helpful="yes", note="Très bien, $n"),
     console("GET /feedback", "deep"),
     # Adoption and the audit log
     rest("GET /usage/people?limit=50", "@example.com"),

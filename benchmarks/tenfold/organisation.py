@@ -73,10 +73,10 @@ def _history(site: Site, scale: int, chance: random.Random) -> None:
             with site.acting(ADMIN) as (caller, tx):
                 rollback(caller, tx, Intent(), "deep")
     _push(site, ADMIN, {"deep.md": texts.prompt(-1, -1, f"team:{texts.team(1)}")})  # a trial
-    shared = [n for n in range(PROMPTS * scale) if n % 10 != 9]
+    shared = [n for n in range(2, PROMPTS * scale) if n % 10 != 9]
     for edit, n in enumerate(chance.choices(shared, k=CHANGES * scale), 1):
         _push(site, ADMIN, {f"prompt-{n}.md": texts.prompt(n, edit)})
-    for at, n in enumerate(chance.sample(shared[2:], PROPOSALS * scale)):
+    for at, n in enumerate(chance.sample(shared, PROPOSALS * scale)):
         number = _push(site, AUTHOR, {f"prompt-{n}.md": texts.prompt(n, -1)}, propose=True)
         if at >= SPARE and at % 4:
             with site.acting(ADMIN) as (caller, tx):

@@ -7,46 +7,12 @@ import random
 
 from tests.skills.support import PNG
 
-WORDS = [
-    "review",
-    "the",
-    "change",
-    "for",
-    "our",
-    "customer",
-    "and",
-    "list",
-    "each",
-    "risk",
-    "before",
-    "release",
-    "billing",
-    "incident",
-    "summary",
-    "steps",
-    "explain",
-    "why",
-    "tests",
-    "fail",
-    "then",
-    "suggest",
-    "a",
-    "fix",
-    "révision",
-    "équipe",
-    "größe",
-    "Überblick",
-    "señal",
-    "política",
-    "障害",
-    "報告",
-    "确认",
-    "задача",
-    "отчёт",
-    "مراجعة",
-    "समीक्षा",
-    "✅",
-]
+TEXT = (
+    "review the change for our customer and list each risk before release billing incident summary steps "
+    "explain why tests fail then suggest a fix révision équipe größe Überblick señal política "
+    "障害 報告 确认 задача отчёт مراجعة समीक्षा ✅"
+)
+WORDS = TEXT.split()
 NAMES = ("Ada Okafor", "Zoë Müller", "José Núñez", "佐藤 花子", "Иван Петров", "Sam O'Neil", "Nguyễn Thị Mai")
 ENDINGS = (
     "",
