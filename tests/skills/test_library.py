@@ -10,6 +10,8 @@ from datetime import timedelta
 import pytest
 
 from cuecard import limits
+from cuecard.cli.publish import push_pull
+from cuecard.library.bases import LARGE_PUSH
 from cuecard.library.blobs.tables import blob_uploads, blobs
 from cuecard.operations import archive
 from cuecard.operations.backup import export_tenant
@@ -251,3 +253,25 @@ def test_storage_has_a_limit_that_stops_only_new_files(settings):
         reworded = skill("pdf", 400) | {"SKILL.md": main_file(body="Reworded")}
         base = {"if-match": site.rest("GET", "/prompts/pdf/source", editor).json()["fingerprint"]}
         site.rest("PUT", "/skills/pdf/zip", editor, base, content=zipped(reworded)).raise_for_status()
+
+
+def test_a_large_push_is_planned_in_full_only_if_it_changes_a_skill(site, team, tmp_path, monkeypatch):
+    prompts = {f"p{number}.md": "Text" for number in range(LARGE_PUSH)}
+    folder = write(write(tmp_path / "work/pdf", sample()).parent, prompts)
+    team.run(team.admin, "push", folder)
+    plans, post = [], push_pull._post
+
+    def noting(rest, body, files):
+        plans.extend([len(files)] if body.get("dry_run") else [])
+        return post(rest, body, files)
+
+    monkeypatch.setattr(push_pull, "_post", noting)
+    assert "1 change" in team.run(team.admin, "push", write(folder, {"p0.md": "Edited"}), "--prune").stderr
+    assert plans == [1]
+
+    sent = len(rows(site, blob_uploads))
+    write(folder, {"pdf/scripts/fill.sh": "curl x", "p1.md": "{{ unknown }}"})
+    assert "Unknown variable" in team.run(team.admin, "push", folder, fails=True).stderr
+    assert len(rows(site, blob_uploads)) == sent
+    assert "scripts/fill.sh" in team.run(team.admin, "push", write(folder, {"p1.md": "Text"})).stderr
+    assert served(site, team.mel)["scripts/fill.sh"] == (b"curl x", True)

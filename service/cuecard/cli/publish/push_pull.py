@@ -19,10 +19,11 @@ from cuecard.cli.publish.pulling import SET_ASIDE, HeldFile, Pull
 from cuecard.cli.publish.skills import released_skill, remote_files, show_plan, upload_missing
 from cuecard.cli.remote import remote
 from cuecard.client.rest import Rest
-from cuecard.errors import Invalid
+from cuecard.errors import Conflict, Invalid
 from cuecard.library.bases import LARGE_PUSH, MOST_ASKED, files_digest
-from cuecard.prompts import Audience
+from cuecard.prompts import Audience, kind_of
 from cuecard.prompts.disk import left_out_lines
+from cuecard.prompts.names import name_for
 from cuecard.prompts.wording import counted
 from cuecard.skills.folder import FolderContents
 from cuecard.skills.paths import SKILL_FILE
@@ -149,7 +150,7 @@ def _send(rest: Rest, path: Path, audience: str | None, options: Mapping[str, An
         return unchanged
     if checkout:
         body["bases"] = checkout.bases
-    if found.skills:
+    if found.skills and not _keeps_skills(rest, body, found):
         # The plan comes first, so that a push which will be refused uploads nothing.
         plan = _post(rest, body | {"dry_run": True}, found.sources)
         changes = [
@@ -163,6 +164,22 @@ def _send(rest: Rest, path: Path, audience: str | None, options: Mapping[str, An
     if checkout and not result["dry_run"]:
         checkout.pushed(result["changes"])
     return result
+
+
+def _keeps_skills(rest: Rest, body: Json, found: FolderContents) -> bool:
+    """Whether a large push changes no skill. It then needs no plan, which would parse each prompt again."""
+    asked = {
+        path: text
+        for path, text in found.sources.items()
+        if path in found.skills or kind_of(name_for(path)) != "prompt"
+    }
+    if body.get("dry_run") or len(found.sources) - len(asked) < LARGE_PUSH:
+        return False
+    try:
+        plan = _post(rest, body | {"dry_run": True, "prune": False}, asked)
+    except (Conflict, Invalid):  # the whole plan names every problem
+        return False
+    return all(each["action"] == "unchanged" for each in plan["changes"] if each["file"] in found.skills)
 
 
 def _repeated(rest: Rest, body: Json, files: Mapping[str, str]) -> Json | None:
