@@ -1,6 +1,7 @@
 import pytest
 
 from cuecard.prompts import Audience, attributes_needed, check
+from cuecard.prompts.checking.warnings import advise
 from tests.prompts.support import compiled, problems, reader
 
 OPTIONAL = "arguments: [{name: x, required: false}, {name: y, required: false}]"
@@ -164,3 +165,9 @@ def test_the_files_own_tests_run(passing, failing, reason):
 def test_a_pattern_cannot_run_for_ever():
     assert "repeats too much" in problems("a" * 5000, "tests: [{matches: '(a{1,200}){200}b'}]")[0]
     assert "nothing matches" in problems("a" * 5000 + "!", "tests: [{matches: '^(a+)+$'}]")[0]
+
+
+@pytest.mark.parametrize("line", ["— assistant —", "--- assistant", "--- Assistant: ---", "  --- user ---"])
+def test_a_mistyped_marker_gets_a_warning(line):
+    [warning] = advise(compiled(f"Hello\n{line}\nHi"))
+    assert (warning.line, warning.message[:21]) == (2, "This line stays text.")

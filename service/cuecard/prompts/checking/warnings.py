@@ -12,7 +12,7 @@ from cuecard.prompts.render import Prompt
 
 # Claude Code caps a tool's result at 25,000 tokens, and `get_prompt` is a tool.
 _LONG_CHARACTERS = 100_000
-_NEAR_MARKER = re.compile(r"\s*-{2,} *(system|(user|assistant)( +\w+:.*)?) *-{2,}", re.I)
+_NEAR_MARKER = re.compile(r"\s*(--|[–—])[-–—]* *(system|(user|assistant)( +\w+:.*)?):? *[-–—]*", re.I)
 
 
 def advise(prompt: Prompt) -> list[Problem]:
