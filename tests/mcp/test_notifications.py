@@ -119,7 +119,7 @@ def test_a_stream_keeps_no_copy_of_its_id_for_each_document(site):
     asked = {"notifications": {"resourceSubscriptions": documents}}
     headers, body = envelope("subscriptions/listen", asked, ERAS[1])
     headers |= bearer(site.person("sam@example.com"))
-    body["id"] = "x" * 300_000
+    body["id"] = "x" * 60_000
     tracemalloc.start()
     try:
         with site.http.stream("POST", "/mcp", json=body, headers=headers) as reply:
@@ -128,6 +128,15 @@ def test_a_stream_keeps_no_copy_of_its_id_for_each_document(site):
     finally:
         tracemalloc.stop()
     assert held < 50 * len(body["id"])
+
+
+@pytest.mark.parametrize("era", ERAS)
+def test_a_stream_cannot_hold_a_large_request(site, era):
+    headers, body = envelope("subscriptions/listen", {"notifications": {"promptsListChanged": True}}, era)
+    headers |= bearer(site.person("sam@example.com"))
+    body["id"] = "x" * notifications.REQUEST_BYTES
+    reply = site.http.request("GET" if era == ERAS[0] else "POST", "/mcp", json=body, headers=headers)
+    assert (reply.status_code, "limit of 64 KiB" in reply.text) == (413, True)
 
 
 async def test_one_caller_cannot_hold_streams_without_limit(site, era, monkeypatch):

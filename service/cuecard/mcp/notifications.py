@@ -24,7 +24,8 @@ from mcp.shared.subscriptions import (
 )
 from starlette.types import Receive, Send
 
-from cuecard.errors import CuecardError, Throttled
+from cuecard import limits
+from cuecard.errors import CuecardError, Throttled, TooLarge
 from cuecard.library.serving.catalogue import resolve
 from cuecard.library.serving.view import LibraryView
 from cuecard.mcp.resources import DOCUMENTS
@@ -37,6 +38,8 @@ KEEP_ALIVE_SECONDS = 15
 STREAMS_PER_WORKER = 20_000
 STREAMS_PER_CALLER = 100
 MOST_WATCHED_DOCUMENTS = 100
+# A stream keeps the request that opened it, for as long as it is open.
+REQUEST_BYTES = 64 * limits.KIB
 WOKEN_AT_ONCE = 50
 # The official clients try twice to reconnect, so they outlast a restart of twice this long.
 RETRY_SECONDS = 20
@@ -236,6 +239,8 @@ class Notifier:
     def _opened(self, exchange: Exchange, authentication: Authentication) -> Iterator[_Stream]:
         who = exchange.user_id or exchange.address
         tenant = exchange.tenant or authentication.endpoint.tenant or ""
+        if len(exchange.body) > REQUEST_BYTES:
+            raise TooLarge(f"The request to open a stream is over the limit of {limits.size(REQUEST_BYTES)}")
         if self._open[who] >= STREAMS_PER_CALLER:
             raise Throttled(f"Over the limit of {STREAMS_PER_CALLER} open streams for one caller", 30)
         if self._count >= STREAMS_PER_WORKER:
