@@ -1,6 +1,5 @@
 """Rendering, within bounds of time and size."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -100,7 +99,7 @@ class _Profile:
     """What is known of a prompt's own templates, whichever parts it is given."""
 
     paths: frozenset[Path]
-    steps: float  # the most in any one template: see `Template.steps`
+    steps: int  # the most in any one template: see `Template.steps`
     includes: int  # likewise
     long: bool
     overruns: int = 0
@@ -108,10 +107,9 @@ class _Profile:
     @classmethod
     def of(cls, file: PromptFile) -> "_Profile":
         templates = _own_templates(file)
-        # Fuel is per message, so several templates need the clock as much as one long one.
-        steps = (
-            math.inf if len(templates) > 2 else max((each.steps for each in templates.values()), default=0)
-        )
+        steps = max((each.steps for each in templates.values()), default=0)
+        if len(templates) > 2:  # Fuel is per message, so several need the clock as much as one long one.
+            steps = sandbox.MANY_STEPS
         includes = max((len(each.includes) for each in templates.values()), default=0)
         long = sum(each.code_length for each in templates.values()) > _SHORT_CODE_LENGTH
         return cls(_paths(templates), steps, includes, long)
@@ -129,8 +127,7 @@ class Prompt:
         if not isinstance(parts, Parts):
             parts = Parts(parts, file) if profile.long else Parts(parts) if parts else _NO_PARTS
         self.file, self._profile, self._parts = file, profile, parts
-        included = profile.includes * parts.most_steps if profile.includes else 0  # as 0 * inf is NaN
-        self._timed = profile.steps + included > sandbox.UNTIMED_STEPS
+        self._timed = profile.steps + profile.includes * parts.most_steps > sandbox.UNTIMED_STEPS
         # `sources` are those of live data, which must be loaded before it is rendered.
         self._variables, self.sources = _needs(profile.paths, parts.paths)
 

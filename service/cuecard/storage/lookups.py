@@ -44,9 +44,10 @@ def insert_repetitive(connection: sa.Connection, insert: sa.Insert, rows: Sequen
     columns = {
         name: map(cache(write), given[name]) if write else given[name] for name, write in _writers(compiled)
     }
-    bound = list(zip(*columns.values(), strict=True))
-    named = not compiled.positional and [dict(zip(columns, row, strict=True)) for row in bound]
-    connection.exec_driver_sql(compiled.string, named or bound)
+    bound: list[Any] = list(zip(*columns.values(), strict=True))
+    if not compiled.positional:
+        bound = [dict(zip(columns, row, strict=True)) for row in bound]
+    connection.exec_driver_sql(compiled.string, bound)
 
 
 def _writers(compiled: SQLCompiler) -> list[tuple[str, Callable[[Any], Any] | None]]:

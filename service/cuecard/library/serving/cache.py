@@ -102,9 +102,8 @@ class LibraryCache:
         if not (uses := prompt.file.uses):
             return prompt
         wanted = (layers, uses, entry.is_private)
-        found = self._included.get(wanted) or self._included.keep(
-            wanted, await self._resolve(tenant, *wanted)
-        )
+        if not (found := self._included.get(wanted)):
+            found = self._included.keep(wanted, await self._resolve(tenant, *wanted))
         key = (tenant, uses, entry if prompt.is_long else None, *found.values())
         if not (parts := self._parts.peek(key)):
             files = {name: await self._file(tenant, part) for name, part in found.items()}
@@ -148,7 +147,7 @@ class LibraryCache:
         for version in _versions(tenant, gone) - _versions(tenant, kept):
             self._compiled.drop(version)
         if gone:
-            self._parts.drop_where(lambda key: not gone.isdisjoint(key[2:]))
+            self._parts.drop_where(lambda key: not gone.isdisjoint(key))
 
     def _forget(self, change: Invalidation) -> None:
         tenant, changed = change.tenant, change.keys(Topic.PROMPT)

@@ -156,7 +156,7 @@ class Listing:
             if stop > start:
                 yield range(start, stop)
             count, start = count - (stop - start), stop
-            if entry is None:
+            if entry is None:  # the largest layer's entry here is overridden
                 start += 1
             else:
                 yield entry

@@ -1,6 +1,5 @@
 """One stretch of Jinja text: checked, analysed, and made ready for the engine."""
 
-import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
@@ -56,7 +55,7 @@ class Template:
     newlines: tuple[int, ...] = ()
     # Its name in the engine. No two templates of a file start on the same line.
     key: str = ""
-    steps: float = 0  # its variables and includes; infinite if it needs the clock in any case
+    steps: int = 0  # its variables and includes, or MANY_STEPS if it needs the clock in any case
     code_length: int = 0  # the characters inside tags, which are what takes time to compile
     reads_local_user: bool = False
 
@@ -96,7 +95,7 @@ def compile_template(text: str, line: int, report: Report, *, partial: bool) -> 
     newlines = tuple(found.start() for found in re.finditer("\n", text))
     reads, includes = tuple(analysis.reads), tuple(analysis.includes)
     key, length = f"line {line}", sum(tag.end - tag.start for tag in tags) + len(source) - len(text)
-    steps = math.inf if timed else analysis.steps
+    steps = sandbox.MANY_STEPS if timed else analysis.steps
     template = Template(
         source,
         report.path,

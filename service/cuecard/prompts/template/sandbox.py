@@ -34,6 +34,7 @@ _SECONDS, _QUICK_SECONDS = 0.05, 0.001
 CLOCK = "__clock"
 # With this few reads and includes, and no repetition, a render ends soon enough without the clock.
 UNTIMED_STEPS = 12
+MANY_STEPS = UNTIMED_STEPS + 1
 # The cost of these is their input's size times their arguments', so those must be small.
 _SMALL_ARGUMENTS = {
     "map",
