@@ -139,7 +139,7 @@ def test_only_an_admin_puts_facts_or_live_data_in_it(site):
     site.push(ada, {"_briefing.md": allowed})
     assert not refusal(allowed + "{{ tenant.attributes.guide }} {{ user.live.hr.desk.floor }}")
     assert "hr.salary" in refusal("{{ user.live.hr.salary }}")
-    assert "the live data hr to" in refusal(allowed + "{{ user.live | tojson }}")
+    assert "the live data hr to" in refusal(allowed + "{{ user | tojson }}")
     site.push(ada, {"_briefing.md": "{{ user | tojson }}"})
     assert not refusal("{{ user.attributes.salary }} {{ user.team.attributes.budget }}")
     assert "hr.salary" in refusal("{{ user.live.hr.salary }}"), "only a source that is named is fetched"
