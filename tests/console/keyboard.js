@@ -25,13 +25,14 @@
     if (!control.contains(onTop)) found.push(["covered", label(control)]);
   }
 
-  // Each stop is lower down than the last, or to its right.
+  // Each stop must be lower down than the last, or to its right.
   function outOfOrder() {
     scrollTo(0, document.documentElement.scrollHeight); // where a sticky bar rests in its own place
     const inMain = stops.filter((each) => each.closest("main") && isShown(each));
     return inMain.slice(1).filter((each, index) => {
       const [from, to] = [inMain[index], each].map((stop) => frame(stop).getBoundingClientRect());
-      return to.bottom <= from.top && to.left < from.right;
+      const isAbove = to.bottom <= from.top && to.left < from.right;
+      return isAbove || (to.right <= from.left && to.top < from.top + Math.min(from.height, 40) / 2);
     });
   }
 

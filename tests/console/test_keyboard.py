@@ -145,6 +145,10 @@ def test_the_focus_stays_near_a_button_after_its_answer(site, page):
     expect(page.get_by_role("alert")).to_contain_text("already a team")
     expect(page.get_by_role("button", name="Add team")).to_be_focused()
 
+    page.get_by_label("Name", exact=True).fill("Legal")
+    press_enter(page, "Add team")
+    expect(page.locator(".news")).to_be_focused()
+
     page.goto(f"{site.url}/settings/provisioning")
     press_enter(page, "Turn on and make a token")  # which its answer replaces
     expect(page.locator("#provisioning")).to_be_focused()

@@ -79,6 +79,17 @@ def test_a_second_press_says_what_happened_in_the_consoles_words(site, visit):
     assert "Choose another" in words(admin.post("/editor/save", data=new | {"name": "old-pitch"}))
     assert "live now is a skill" in words(admin.post("/editor/save", data=new | {"name": "release-notes"}))
 
+    admin.post("/library/release-notes/rename", data={"new_name": "changelog"})
+    assert MEMBER in words(admin.get("/insights/on-disk/release-notes"))
+
+
+def test_a_page_that_cannot_be_shown_is_headed_with_the_reason(site, visit):
+    add_person(site, ADA)
+    member = visit(SAM, role="member")
+    del member.headers["hx-request"]
+    assert "<h1>That is not open to you" in member.get("/people").text
+    assert "<h1>There is nothing here" in member.get("/library/unheard-of").text
+
 
 def test_an_import_of_people_does_only_what_its_preview_showed(site, visit):
     admin, file = visit(ADA, role="admin"), {"files": ("staff.csv", f"Email,Name\n{SAM},Sam\n")}

@@ -133,7 +133,7 @@ class PageContext(Context):
         return self.page("piece", status, piece=f"console/{template}.html", **values)
 
     def refusal(self, error: CuecardError) -> Response:
-        response = self.piece("refusal", error.status, error=error.worded(HINTS))
+        response = self.piece("refusal", error.status, error=error.worded(HINTS), refused_with=error.status)
         response.headers.update({"HX-Reswap": "innerHTML", "HX-Reselect": ".alert"})
         return retry_after(response, error)
 

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from cuecard.accounts.permissions import Caller, Permission
 from cuecard.accounts.tables import users
-from cuecard.library.records import in_batches
+from cuecard.library.records import Records, in_batches
 from cuecard.library.tables import prompts, releases
+from cuecard.library.visibility import named
 from cuecard.reports.tables import skill_copies
 from cuecard.storage.database import Transaction
 from cuecard.storage.paging import Page, Window, page
@@ -106,12 +107,13 @@ def skills_on_disk(caller: Caller, tx: Transaction, window: Window) -> Page[Skil
 
 
 def holders_of(caller: Caller, tx: Transaction, name: str, window: Window) -> Page[CopyHolder]:
-    """List who has a skill, a row for each computer, oldest version first."""
+    """List who has the skill that has or had this name: a row for each computer, oldest version first."""
     caller.require(Permission.MANAGE_PEOPLE)
     tenant = caller.tenant.slug
-    skill = sa.select(prompts.c.id).filter_by(tenant=tenant, name=name, owner_id=None)
+    if (skill := named(Records(tx, tenant), None, name)) is None:
+        return Page([], None)
     columns = (users.c.email, users.c.name, _copy.version, _copy.edited, _copy.synced_at)
-    query = _copies(tenant, *columns, _copy.computer).where(_copy.prompt_id == skill.scalar_subquery())
+    query = _copies(tenant, *columns, _copy.computer).where(_copy.prompt_id == skill.id)
     found = page(tx, query, [_copy.version, users.c.email, _copy.computer], window)
     return found.map(lambda row: CopyHolder(*row[: len(columns)]))
 

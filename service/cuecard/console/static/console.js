@@ -49,17 +49,19 @@ on("keydown", "body", (_, event) => {
   }
 });
 
+const previewsFiles = (form) => form.matches("[enctype]:has(.outcome input:not([type=hidden]))");
+
 // A preview or a refusal is about the form as it was, so it goes when the form changes.
 on("input", "form", (form, event) => {
   if (event.target.closest(".outcome, .preview")) return;
-  if (event.target.closest(".audience") && form.querySelector("[data-for-audience]")) return;
+  if (event.target.closest(".audience") && previewsFiles(form)) return;
   for (const outcome of form.querySelectorAll(".outcome:not(:has([data-keep]))")) outcome.replaceChildren();
 });
 
-// A preview that has been typed into is redrawn for a new audience instead, with what was typed.
+// A preview of dropped files has fields of its own, so it is redrawn for a new audience, with what they hold.
 on("change", ".audience", (menu, { target: { form } }) => {
   const isWhole = !menu.querySelector("[value=user]:checked") || form.elements.audience_email.value;
-  if (isWhole && form.querySelector("[data-for-audience]")) form.requestSubmit();
+  if (isWhole && previewsFiles(form)) form.requestSubmit();
 });
 
 // The forms that hold work which leaving the page would lose: a text, or any edit of a record.
