@@ -156,10 +156,10 @@ def _source(tx: Transaction, tenant: str, period: Period, by: Facet, prompt: str
 def _overrides(tx: Transaction, tenant: str) -> dict[str, str]:
     """Return, by name, the ids of the prompts that override a built-in. The two are reported as one."""
     counted_by_name = sa.select(last_uses.c.prompt).where(last_uses.c.tenant == tenant)
-    query = sa.select(prompts.c.name, prompts.c.id).where(
-        prompts.c.tenant == tenant,
-        prompts.c.owner_id.is_(None),
-        prompts.c.name.in_(counted_by_name) | prompts.c.name.in_(list(builtins())),
+    shared = sa.select(prompts.c.name, prompts.c.id).filter_by(tenant=tenant, owner_id=None)
+    # With OR in place of the union, the database reads every prompt of the tenant.
+    query = sa.union(
+        shared.where(prompts.c.name.in_(counted_by_name)), shared.where(prompts.c.name.in_(list(builtins())))
     )
     return {row.name: row.id for row in tx.execute(query)}
 
