@@ -100,7 +100,9 @@ def driver_for(site: Site, scale: int, folder: Path, mock: str) -> Driver:
         "team": teams[texts.team(0)],
         "spare_team": (_post(site, token, "/teams", name=f"Spare {n}")["id"] for n in count()),
     }
-    return Driver(site, scale, folder, token, cookie, Provider(site).token, values)
+    provider = Provider(site)
+    provider.send("GET", "/Users", count=1)  # a worker's first SCIM request imports the library
+    return Driver(site, scale, folder, token, cookie, provider.token, values)
 
 
 def _post(site: Site, token: str, path: str, **body: object) -> dict:
