@@ -305,3 +305,8 @@ def test_open_webui_definitions_as_people_type_them():
     arguments = arguments_of(result)
     assert (arguments["who"].description, arguments["size"].choices) == ("Who: you", ("S", "M"))
     assert rendered(result).startswith("09:30 M {{odd") and "{{odd |" in result.notes[0].message
+
+
+def test_front_matter_that_was_pasted_from_a_web_page():
+    file = prompt_of(import_one("prompts/a.md", "---\ntitle:\xa0Pay\naudience:\xa0me\n---\nText")).file
+    assert (file.title, str(file.audience)) == ("Pay", "me")

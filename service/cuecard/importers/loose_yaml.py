@@ -12,6 +12,8 @@ from cuecard.importers.source import unreadable
 
 MOST_REPAIRS = 20
 _ENTRY = re.compile(r"""(\s*(?:- +)?[^\s:#'"][^:]*:[ \t]+)(\S.*)""")
+# Text that is copied from a web page can have a no-break space after a field's name.
+_PASTED_SPACE = re.compile(r"^( *+[\w-]++:)\xa0", re.MULTILINE)
 # A field that holds a sentence, with the lines that it wraps onto.
 _PROSE = re.compile(
     r"^((?:description|title|argument[-_]hint):)[ \t]*+(\n[ \t]++)?+(?![\"'|>&*!{#-]|null$|~$)"
@@ -72,7 +74,9 @@ _Loader.add_constructor("tag:yaml.org,2002:float", lambda loader, node: Decimal(
 
 def load(text: str, first_line: int = 1, *, repair: bool = False) -> Any:
     """Parse YAML. With `repair`, a value that is not YAML, such as `hint: [a] [b]`, is read as typed."""
-    lines = (_PROSE.sub(_quoted_prose, text) if repair else text).split("\n")
+    if repair:
+        text = _PROSE.sub(_quoted_prose, _PASTED_SPACE.sub(r"\1 ", text))
+    lines = text.split("\n")
     failure = None
     for _ in range(MOST_REPAIRS):
         try:
