@@ -5,7 +5,7 @@ import pytest
 
 from cuecard.settings import Settings
 from tests.console import acme
-from tests.support.browser import chromium
+from tests.support.browser import chromium, tab
 from tests.support.site import serving
 
 
@@ -22,6 +22,14 @@ def shared_site(migrated_sqlite, tmp_path_factory):
     shutil.copy(migrated_sqlite, settings.home_file("cuecard.db"))
     with serving(settings) as site:
         yield site
+
+
+@pytest.fixture
+def page(site, browser):
+    """A tab in which the sample company's admin is signed in."""
+    with tab(browser) as opened:
+        acme.enter(opened, site, acme.ADMIN)
+        yield opened
 
 
 @pytest.fixture

@@ -30,13 +30,6 @@ def site(shared_site):
     return shared_site
 
 
-@pytest.fixture
-def page(site, browser):
-    with tab(browser) as opened:
-        enter(opened, site, ADMIN)
-        yield opened
-
-
 CHECK = """async ([[title, body], rules]) => {
   document.title = title;
   document.body.innerHTML = body;

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cuecard.sign_in.first_run import first_run_link
-from tests.console.acme import ADMIN, MEMBER, PAGES, enter, furnish
+from tests.console.acme import ADMIN, MEMBER, PAGES, furnish
 from tests.oauth.flow import PASSWORD, App, add_person
 from tests.support.browser import PHONE, accessibility_faults, tab
 from tests.support.site import serving
@@ -18,13 +18,6 @@ WATCHER = Path(__file__).with_name("keyboard.js").read_text().rstrip(";\n")
 def site(shared_site):
     furnish(shared_site)
     return shared_site
-
-
-@pytest.fixture
-def page(site, browser):
-    with tab(browser) as opened:
-        enter(opened, site, ADMIN)
-        yield opened
 
 
 def keyboard_faults(page, within="main"):

@@ -3,22 +3,14 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.acme import ADMIN, EDITOR, MEMBER, PAGES, enter, furnish
+from tests.console.acme import ADMIN, EDITOR, MEMBER, PAGES, furnish
 from tests.console.test_story import follow, press
-from tests.support.browser import tab
 
 
 @pytest.fixture(scope="module")
 def site(shared_site):
     furnish(shared_site)
     return shared_site
-
-
-@pytest.fixture
-def page(site, browser):
-    with tab(browser) as opened:
-        enter(opened, site, ADMIN)
-        yield opened
 
 
 def colleague(site, method, path, **body):
