@@ -149,7 +149,7 @@ WHOLE = [
     rest("GET /proposals/1/impact", "summary"),
     console("POST /library/deep/impact", "gets", version="1", audience="members"),
     console("GET /review/1", "Approve"),
-    command("impact deep@1 --audience members", "affected"),
+    command("impact deep@1 --audience members", "job_title"),
     rest("DELETE /people/$person", ""),
     command("user erase $person --yes", "rased"),
     # The library
