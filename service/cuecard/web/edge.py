@@ -15,7 +15,6 @@ from cuecard.logs import log, log_many
 from cuecard.web.channel import SHORTCUT, Channel
 from cuecard.web.exchange import Exchange
 from cuecard.web.hosts import Hosts
-from cuecard.web.lockstep import next_stage
 from cuecard.web.problems import problem, refusal
 
 # Monitors call a replica by its own address, and often.
@@ -57,7 +56,6 @@ class Edge:
                 )
             body = shortcut and shortcut.whole_body()
             exchange.body = await channel.read_body() if body is None else body
-            await next_stage()
             await self._app(scope, channel.receive, channel)
         except ClientDisconnect:
             pass

@@ -1,6 +1,5 @@
 """What one reader can see at one moment. Every interface reads prompts and documents through this."""
 
-import asyncio
 from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -80,7 +79,6 @@ class LibraryView:
         else:
             if prompt.sources and self.user:
                 reader = reader.with_live(await self.backend.live(self.slug, self.user, prompt))
-            await asyncio.sleep(0)  # Waiting requests then render one after another: see web/lockstep.py.
             if (messages := prompt.render_quickly(arguments, reader)) is None:
                 messages = await run_queued(self.slug, partial(prompt.render, arguments, reader))
         description = prompt.description
