@@ -8,6 +8,7 @@ from typing import Any
 from cuecard import limits
 from cuecard.errors import Invalid, Problem
 from cuecard.prompts.context import Reader
+from cuecard.prompts.interning import interned
 from cuecard.prompts.template.values import STRUCTURE_LIMITS, STRUCTURED, TYPES, spelling
 from cuecard.prompts.wording import fold, nearest, quoted
 
@@ -87,7 +88,7 @@ class Signature:
         self._by_name = {argument.name: argument for argument in self.arguments}
         self._aliases = {each.alias: each.name for each in self.arguments if each.alias}
         self._defaults = {each.name: each.default for each in self.arguments if each.default is not None}
-        self._required = frozenset(each.name for each in self.arguments if each.required)
+        self._required = interned(frozenset(each.name for each in self.arguments if each.required))
 
     def listing(self, title: str | None, description: str | None) -> dict[str, Any]:
         """The prompt's entry in `prompts/list`."""

@@ -13,6 +13,7 @@ from cuecard import limits
 from cuecard.errors import Invalid, Problem
 from cuecard.prompts.arguments import Argument
 from cuecard.prompts.context import FIELDS, LOCAL_USER, Reader, Variable, absence, sources_in, variables_for
+from cuecard.prompts.interning import interned
 from cuecard.prompts.parsing.body import Block, DocumentBlock, Media, Resource, TextBlock
 from cuecard.prompts.parsing.file import PromptFile
 from cuecard.prompts.template import sandbox
@@ -61,7 +62,9 @@ def _paths(templates: Mapping[str, Template]) -> frozenset[Path]:
     """Return what the templates read of the reader and the clock, which is the same for many prompts."""
     paths = (read.path for each in templates.values() for read in each.reads)
     found = frozenset(path[:3] for path in paths if path[0] in FIELDS)
-    return found | {LOCAL_USER} if any(each.reads_local_user for each in templates.values()) else found
+    if any(each.reads_local_user for each in templates.values()):
+        found |= {LOCAL_USER}
+    return interned(found)
 
 
 class Parts:

@@ -13,6 +13,7 @@ from cuecard.errors import Invalid
 from cuecard.prompts.arguments import Argument, Signature
 from cuecard.prompts.audience import MEMBERS, Audience
 from cuecard.prompts.checking.test_cases import Case, read_cases
+from cuecard.prompts.interning import interned
 from cuecard.prompts.names import Kind, check_name, is_document, kind_of, label_for, name_for
 from cuecard.prompts.parsing.body import MEDIA_BYTES, Block, DocumentBlock, Resource, TextBlock, read_body
 from cuecard.prompts.parsing.declarations import read_arguments
@@ -43,7 +44,6 @@ FILE_TOO_LARGE = (
     f"The file is over the limits of {limits.size(limits.TEMPLATE_BYTES)} of template "
     f"and {limits.size(MEDIA_BYTES)} of images and audio."
 )
-_NO_NAMES = frozenset[str]()
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class PromptFile:
     uses: frozenset[str] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "uses", frozenset(name for name, _ in self.references()) or _NO_NAMES)
+        object.__setattr__(self, "uses", interned(frozenset(name for name, _ in self.references())))
 
     @property
     def body(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from cuecard.prompts.interning import interned
 from cuecard.prompts.template.lexer import (
     KEYWORDS,
     Lexeme,
@@ -187,8 +188,8 @@ class Analysis:
             case "include":
                 if len(rest) != 1 or rest[0].kind != "string":
                     raise TagError(keyword.start, 'include takes one name in quotes, such as "_house-style".')
-                name = rest[0].text[1:-1]
-                self.includes.append(Include(name, keyword.start, scope.present, frozenset(scope.local)))
+                name, local = rest[0].text[1:-1], interned(frozenset(scope.local))
+                self.includes.append(Include(name, keyword.start, interned(scope.present), local))
             case word if word in _UNSUPPORTED:
                 raise TagError(keyword.start, f"{word} is not supported; share text with include.")
             case word if word.startswith("end") and len(self._scopes) > 1:
@@ -303,7 +304,7 @@ class Analysis:
             # Printed by itself, a team is its name.
             is_printed = is_alone and path == TEAM and tokens[at].start == self._printed
             shallow = is_decided or is_printed or (after[:1] == ["is"] and tolerant)
-            self.reads.append(Read(path, tokens[at].start, present, tolerant, called, shallow))
+            self.reads.append(Read(path, tokens[at].start, interned(present), tolerant, called, shallow))
         elif path == ("user",):
             self.reads_local_user = True
         hides_absence = after[:1] in (["|"], ["["]) or tokens[at].start < self._listed_until
