@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from statistics import median
+from statistics import mean, median
 
 from benchmarks import chart, prompt
 from benchmarks.company import CHANGED, LISTERS, PEOPLE, SHARED, TENANT, Company, hear, new_company
@@ -19,11 +19,12 @@ from tests.support.site import ERAS, LEGACY, MODERN
 
 OURS, BASELINE, BARE = "Cuecard", "SDK MCPServer (baseline)", "Bare ASGI (ceiling)"
 PEERS = {BASELINE: "baseline", "FastMCP": "fastmcp", "SDK low-level, cached": "cached", BARE: "bare"}
+PEER_LISTS = 4  # in each round
 
 
 def rates() -> Results:
     """Cuecard has its streams open throughout, and takes a write a second during its own rounds."""
-    rounds, lists = defaultdict(list), defaultdict(list)
+    rounds, lists, slow_lists = defaultdict(list), defaultdict(list), defaultdict(list)
     with new_company(private=True) as company, company.install.serve() as ours, ExitStack() as stack:
         gets = {era: company.gets(era) for era in ERAS}
         pages = {era: company.pages(ours, era) for era in ERAS}
@@ -41,13 +42,15 @@ def rates() -> Results:
                         rounds[name, era].append(server.wrk(work[name, era], SECONDS))
                 with company.writing(ours):
                     lists[OURS, era].append(ours.wrk(pages[era], SECONDS).rate * LISTERS / len(pages[era]))
-                # One at a time, since a peer would finish too few in a round to count.
+                # One at a time, since a peer would finish too few in a round to count. Some take far
+                # longer than others, so a peer's rate is that of all its lists together.
                 whole = rpc(company.people[0], "prompts/list", {}, prompt.description(SHARED - 1), era)
                 for name in PEERS.keys() - {BARE}:
-                    lists[name, era].append(1000 / servers[name].timings([whole])[0])
+                    slow_lists[name, era] += servers[name].timings([whole] * PEER_LISTS)
         hear(streams, CHANGED)
         peak = ours.megabytes("VmHWM")
 
+    lists |= {key: [1000 / mean(milliseconds)] for key, milliseconds in slow_lists.items()}
     speeds = {f"get, {era}": {n: median(r.rate for r in rounds[n, era]) for n in servers} for era in ERAS}
     results = Results([["A second", *speeds, *(f"whole list, {era}" for era in ERAS), "p99 of get, ms"]])
     results.chart = chart.bars(speeds, OURS)
