@@ -43,9 +43,10 @@ SECTIONS = {
     "sources": sources.live_data,
     "bulk": commands.bulk,
     "interfaces": interfaces.interfaces,
+    "tenfold": tenfold,
 }
 # These run only when they are named.
-EXTRAS = {"reports": reports.reports, "scim": provisioning.provisioning, "tenfold": tenfold}
+EXTRAS = {"reports": reports.reports, "scim": provisioning.provisioning}
 README = Path(__file__).parents[1] / "README.md"
 MANUAL = README.with_name("docs") / "performance.md"
 TARGETS = ["Work, on one core", "Target", "Measured", "Result"]
