@@ -23,7 +23,7 @@ CHEAP_HASHER = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1)
 
 
 def take_shortcuts(patch):
-    patch.setattr(passwords, "_hasher", CHEAP_HASHER)
+    patch.setattr(passwords, "_hasher", lambda: CHEAP_HASHER)
     patch.setattr(starlette.routing, "compile_path", cache(starlette.routing.compile_path))
     _compile_statements_once(patch)
     _never_wait_for_the_disk(patch)

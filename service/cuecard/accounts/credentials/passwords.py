@@ -5,10 +5,9 @@ import secrets
 import threading
 import unicodedata
 from functools import cache
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from argon2 import PasswordHasher
-from argon2.exceptions import VerificationError
 
 from cuecard import audit
 from cuecard.accounts.credentials.tables import passwords
@@ -17,13 +16,15 @@ from cuecard.accounts.records import UserRecord
 from cuecard.errors import Forbidden, Invalid
 from cuecard.storage.database import Transaction
 
+if TYPE_CHECKING:
+    from argon2 import PasswordHasher
+
 SHORTEST, LONGEST = 8, 1024
 
 # A hash that starts with this is locked, as in /etc/shadow. Setting a new password ends that.
 _LOCKED = "!"
 _HASH = sa.select(passwords.c.hash).filter_by(tenant=sa.bindparam("tenant"), user_id=sa.bindparam("user"))
 
-_hasher = PasswordHasher()
 # Each hash takes 64 MiB.
 _at_once = threading.Semaphore(2)
 
@@ -33,15 +34,17 @@ def hash_password(password: str) -> str:
     if not SHORTEST <= len(password) <= LONGEST:
         raise Invalid(f"A password has from {SHORTEST} to {LONGEST:,} characters")
     with _at_once:
-        return _hasher.hash(_typed(password))
+        return _hasher().hash(_typed(password))
 
 
 def password_matches(hashed: str | None, password: str) -> bool:
     """Check a password. It takes as long with no hash, so that the time does not tell who has an account."""
+    from argon2.exceptions import VerificationError
+
     against = hashed.removeprefix(_LOCKED) if hashed else _decoy()
     try:
         with _at_once:
-            return _hasher.verify(against, _typed(password[: LONGEST + 1]))
+            return _hasher().verify(against, _typed(password[: LONGEST + 1]))
     except VerificationError:
         return False
 
@@ -105,6 +108,13 @@ def remove_password(caller: Caller, tx: Transaction, user: UserRecord) -> None:
 def _typed(password: str) -> bytes:
     """Normalise a password, since keyboards spell an accented letter in more than one way."""
     return unicodedata.normalize("NFKC", password).encode(errors="surrogatepass")
+
+
+@cache
+def _hasher() -> "PasswordHasher":
+    from argon2 import PasswordHasher  # not at the top, since a teammate's install leaves it out
+
+    return PasswordHasher()
 
 
 @cache
