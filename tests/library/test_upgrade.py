@@ -59,9 +59,8 @@ def test_the_whole_history_opens_and_rolls_back(upgraded):
         ["pinned", "_style"],
     ]
     served = json.loads((RELEASED / "served.json").read_text())
-    assert served[max_.email].pop("diary") == "gone" and "no partial '_gone'" in max_.tool(
-        "get_prompt", name="diary"
-    )
+    assert served[max_.email].pop("diary") == "gone"
+    assert "'_gone' has been archived" in max_.tool("get_prompt", name="diary")
     differing = {
         (person.email[:3], name): text
         for person in (eli, pat, max_)
