@@ -270,7 +270,10 @@ class Records:
                 self._uses[item_id].setdefault(version, []).append(name)
 
     def uses(self, item: Item, version: int) -> list[str]:
-        """Return the partials and documents that a released version names, without parsing it."""
+        """Return the partials and documents that a released version names, without parsing it.
+
+        A version that was upgraded from schema 0005 also has all that it ever reached through a partial.
+        """
         self.load_uses([item])
         return self._uses[item.id].get(version, [])
 

@@ -103,15 +103,17 @@ class Checks:
         """Check a dependant by its outline. Return False if only its own text can tell."""
         state, records = item.state, self._records
         released = {key: version for key, version in state.releases.items() if version}
-        sources = (records.source(item, version) for version in released.values())
-        if kind_of(item.name) != "prompt" or any(is_skill_source(s) or may_have_tests(s) for s in sources):
+        if kind_of(item.name) != "prompt" or not all(self._has_outline(item, v) for v in released.values()):
             return False
         files = {
             key: records.checker.parse(outline(records.uses(item, version)), OUTLINE_PATH)
             for key, version in released.items()
         }
+        # A part that is missing before and after would hide a change to the others.
         changed = [
-            each for each in self._readers(item, state, state, files, set()) if not each.parts_unchanged
+            each
+            for each in self._readers(item, state, state, files, set())
+            if each.parts is None or not each.parts_unchanged
         ]
         if not all(self._is_harmless(files[each.audience], each) for each in changed):
             return False
@@ -120,6 +122,12 @@ class Checks:
             for each in changed
         )
         return True
+
+    def _has_outline(self, item: Item, version: int) -> bool:
+        """Whether an outline can stand for this version. It must include only what the text names."""
+        source = self._records.source(item, version)
+        names_all = all(name in source for name in self._records.uses(item, version))
+        return names_all and not (is_skill_source(source) or may_have_tests(source))
 
     def _is_harmless(self, file: PromptFile, readers: Readers) -> bool:
         if readers not in self._harmless:
