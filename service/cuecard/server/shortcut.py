@@ -1,6 +1,6 @@
 """Reads a small request and writes a whole reply straight from uvicorn's objects.
 
-ASGI's messages, and a second write for the body, would be a sixth of the cost of a get.
+ASGI's messages, and a second write for the body, would make a get about a quarter slower.
 """
 
 from uvicorn._types import ASGI3Application

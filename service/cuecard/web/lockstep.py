@@ -1,7 +1,7 @@
 """Requests that arrive together go through each stage together.
 
 A whole request is more code than the processor's caches and branch predictor hold, and one stage is not.
-Running a stage for every waiting request before the next saves a quarter of the time under load.
+Running a stage for every waiting request before the next saves a fifth of the time under load.
 """
 
 from collections.abc import Generator
