@@ -61,8 +61,13 @@ class Reader:
     documents: Callable[[], Sequence[str]] = tuple
 
     def with_live(self, live: LiveValues) -> "Reader":
-        user = None if self.user is None else {**self.user, "live": live}
-        return Reader(user, self.tenant, self.documents)
+        if self.user is None:
+            return self
+        reader = Reader({**self.user, "live": live}, self.tenant, self.documents)
+        # From this reader's copy, since the new reader lasts for only one render.
+        fields = reader.user_fields = SimpleNamespace(**vars(self.user_fields))
+        fields.live = live
+        return reader
 
     @cached_property
     def user_record(self) -> Record | None:
