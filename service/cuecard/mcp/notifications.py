@@ -35,6 +35,7 @@ from cuecard.tokens.bearer import Authentication
 from cuecard.web.exchange import Exchange
 
 KEEP_ALIVE_SECONDS = 15
+_KEEP_ALIVE_GROUPS = 15
 STREAMS_PER_WORKER = 20_000
 STREAMS_PER_CALLER = 100
 MOST_WATCHED_DOCUMENTS = 100
@@ -231,7 +232,7 @@ class Notifier:
         new = await self._services.bearer.identify(exchange, old.endpoint, streaming=True)
         # If it was woken meanwhile, that may have been for a change that this check has missed.
         if not stream.wakeup.is_set():
-            seconds = min(KEEP_ALIVE_SECONDS, new.expires - time.time())
+            seconds = min(_until_keep_alive(), new.expires - time.time())
             stream.alarm = asyncio.get_running_loop().call_later(seconds, stream.check_token)
         return new
 
@@ -285,6 +286,11 @@ class Notifier:
             return view is None or view.layers != (await libraries.view(view.tenant, view.user)).layers
         except Exception:
             return True
+
+
+def _until_keep_alive() -> float:
+    """Return the seconds to the next keep-alive, rounded down so that streams wake together in groups."""
+    return KEEP_ALIVE_SECONDS - time.monotonic() % (KEEP_ALIVE_SECONDS / _KEEP_ALIVE_GROUPS)
 
 
 def _state(view: LibraryView, documents: list[str]) -> list[object]:
