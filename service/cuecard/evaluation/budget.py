@@ -36,9 +36,7 @@ def reserve(caller: Caller, tx: Transaction, asked: int, tokens: int) -> date:
             f"Too little is left of your share of today's budget, which is {share:,} tokens, {_RENEWAL}"
         )
     tx.execute(tenant_models.update().filter_by(tenant=tenant).values(day=day, spent=spent + tokens))
-    count = {"day": day, "spent": own + tokens}
-    upsert = tx.upsert(model_spending).values(**person, **count)
-    tx.execute(upsert.on_conflict_do_update(index_elements=list(person), set_=count))
+    tx.put(model_spending, {**person, "day": day, "spent": own + tokens})
     return day
 
 
