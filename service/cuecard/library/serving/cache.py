@@ -44,8 +44,8 @@ MOST_PATCHED = 500
 VersionKey = tuple[str, str, int | None, str]  # the tenant, and the item's id, version and name
 # The tenant, the names that a prompt includes itself, its own entry if it is long, and that of each part.
 PartsKey = tuple[str | frozenset[str] | Entry | None, ...]
-# A reader's layers, the names that a prompt includes itself, and whether the prompt is private.
-IncludesKey = tuple[tuple[Layer, ...], frozenset[str], bool]
+# The tenant, a reader's layers, the names that a prompt includes itself, and whether it is private.
+IncludesKey = tuple[str, tuple[Layer, ...], frozenset[str], bool]
 
 _SOURCE = sa.select(versions.c.source).where(
     versions.c.tenant == sa.bindparam("tenant"),
@@ -65,7 +65,7 @@ class LibraryCache:
         self._parts: Recent[PartsKey, Parts] = Recent(CACHED_PARTS_BYTES, lambda parts: parts.footprint)
         self._blobs = Cache(self._load_blob, CACHED_BLOB_BYTES, _weight)
         self.descriptions: Recent[Entry, bytes] = Recent(CACHED_DESCRIPTION_BYTES, _weight)
-        self._views: Memo[str, LibraryView] = Memo(CACHED_VIEWS)  # by user id
+        self._views: Memo[tuple[str | None, str], LibraryView] = Memo(CACHED_VIEWS)  # by tenant and user id
         self._included: Memo[IncludesKey, dict[str, Entry]] = Memo(CACHED_INCLUDES)
         self._shipped = _shipped_layers(functions)
         watcher.listeners.append(self._forget)
@@ -81,11 +81,11 @@ class LibraryCache:
         layers += self.shipped(slug, signed_in=user is not None)
         view = LibraryView(self, tuple(layers), tenant, user)
         # Keep the view only if the catalogue was cached: one that was awaited may be outdated already.
-        return self._views.keep(user.id, view) if user and current else view
+        return self._views.keep((slug, user.id), view) if user and current else view
 
     def recall(self, tenant: Tenant | None, user: UserRecord | None) -> LibraryView | None:
         """Return the view that was last made for these very records, unless a library has changed since."""
-        view = user and self._views.get(user.id)
+        view = self._views.get((tenant.slug, user.id)) if tenant and user else None
         return view if view and view.user is user and view.tenant is tenant else None
 
     def shipped(self, tenant: str | None, *, signed_in: bool) -> list[Layer]:
@@ -101,9 +101,9 @@ class LibraryCache:
         prompt = self._compiled.peek(version) or await self._compiled.get(version)
         if not (uses := prompt.file.uses):
             return prompt
-        wanted = (layers, uses, entry.is_private)
+        wanted = (tenant, layers, uses, entry.is_private)
         if not (found := self._included.get(wanted)):
-            found = self._included.keep(wanted, await self._resolve(tenant, *wanted))
+            found = self._included.keep(wanted, await self._resolve(*wanted))
         key = (tenant, uses, entry if prompt.is_long else None, *found.values())
         if not (parts := self._parts.peek(key)):
             files = {name: await self._file(tenant, part) for name, part in found.items()}
